@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "halfpixel/plan.h"
+#include "halfpixel/status.h"
+
+namespace halfpixel {
+
+// The kernel sets that this build and this processor can run, slowest first: "scalar", "avx2".
+std::vector<std::string> AvailableBackends();
+
+struct ExecutorOptions {
+  std::string backend = "auto";  // The fastest available, or a name from AvailableBackends().
+  int threads = 0;               // 0: one for each processor that the process may use.
+};
+
+// Runs plans on a pool of threads. Thread-safe. Results do not depend on the options.
+class Executor {
+ public:
+  // Fails with kInvalidArgument if the back end is unknown or cannot run here.
+  static StatusOr<std::unique_ptr<Executor>> Create(const ExecutorOptions& options = {});
+
+  // Waits for submitted tasks.
+  ~Executor();
+
+  // Returns once `output` is complete. A small plan runs on the calling thread and a large one is
+  // split over the pool. The buffers must have exactly the sizes in the plan's Cost, be aligned
+  // for their elements and not overlap.
+  //
+  // `should_stop`, if given, is polled between tiles, from any thread. Once it returns true, Run
+  // fails with kCancelled and leaves `output` partly written.
+  Status Run(const Plan& plan, std::span<const std::byte> input, std::span<std::byte> output,
+             const std::function<bool()>& should_stop = {}) const;
+
+  // Runs `task` on the pool, in roughly the order of submission, and returns at once. Tasks may
+  // call Run: that is how many small items run side by side. A task must not throw.
+  void Submit(std::function<void()> task);
+
+  const std::string& backend() const;  // Never "auto".
+  int threads() const;
+
+ private:
+  struct Impl;
+  explicit Executor(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace halfpixel
