@@ -1,0 +1,12 @@
+#pragma once
+
+#include "halfpixel/v1/recipe.pb.h"
+
+namespace halfpixel::recipe {
+
+// `base` with the set fields of `overrides` laid over it. Messages merge field by field, while
+// lists, sizes and size rules replace. A field also displaces those of the base that it excludes:
+// `onnx` and `spatial`, `sizes` and `scales`, an image `format` and `quality` or the tensor fields.
+v1::Recipe Merge(const v1::Recipe& base, const v1::Recipe& overrides);
+
+}  // namespace halfpixel::recipe
