@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "server/job/limits.h"
+
+namespace halfpixel::job {
+
+struct Options {
+  std::string backend = "auto";
+  int threads = 0;          // 0: the cgroup's CPU quota, rounded up.
+  std::string recipes_dir;  // Holds the operator's own presets. Empty: none.
+  Limits limits;
+};
+
+}  // namespace halfpixel::job

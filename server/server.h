@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "halfpixel/status.h"
+#include "server/job/options.h"
+
+namespace grpc {
+class Channel;
+}  // namespace grpc
+
+namespace halfpixel {
+
+// The defaults give a server for use in process: no ports and no metrics.
+// docs/server.md describes each option.
+struct ServerOptions {
+  std::vector<std::string> listen;  // Each "HOST:PORT" or "unix:PATH". Port 0 picks a free one.
+  std::string metrics_listen;       // "HOST:PORT", or empty.
+  job::Options job;
+
+  int64_t max_message_bytes = 64 * job::kMiB;
+  int max_queued_calls = 1024;
+  bool bdp_probe = false;
+  std::chrono::milliseconds stream_idle_timeout = std::chrono::minutes(5);
+  std::chrono::milliseconds stream_age = std::chrono::minutes(5);
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds(25);
+};
+
+// The whole service. It prints nothing.
+class Server {
+ public:
+  // Returns once it is serving. Fails, naming the option, on a wrong one or on a taken port.
+  static StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+
+  // Calls Shutdown.
+  ~Server();
+
+  // Refuses new items, finishes those begun within the drain time, and stops serving.
+  void Shutdown();
+
+  // A channel to this server that uses no socket.
+  std::shared_ptr<grpc::Channel> InProcessChannel();
+
+  // As in the options, with the ports that were bound.
+  const std::vector<std::string>& addresses() const;
+  const std::string& metrics_address() const;
+
+  // Such as "halfpixel 0.1.0: avx2, 8 threads, memory budget 2048 MiB".
+  std::string Summary() const;
+
+ private:
+  struct Impl;
+  explicit Server(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace halfpixel
