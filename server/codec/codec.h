@@ -1,0 +1,127 @@
+// Image files to tensors and back. An image is a tensor [H, W, C], grey too.
+//
+// Every function is thread-safe, throws nothing and prints nothing. A file that cannot be read is
+// INVALID_ARGUMENT with the reason UNSUPPORTED_FORMAT or DAMAGED_IMAGE, or else LIMIT_EXCEEDED.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halfpixel/status.h"
+#include "halfpixel/tensor.h"
+
+namespace halfpixel::codec {
+
+enum class Format { kJpeg, kPng, kWebp, kTiff, kBmp, kGif };
+
+inline constexpr std::array kDecodableFormats = {Format::kJpeg, Format::kPng, Format::kWebp,
+                                                 Format::kTiff, Format::kBmp, Format::kGif};
+inline constexpr std::array kEncodableFormats = {Format::kJpeg, Format::kPng, Format::kWebp,
+                                                 Format::kTiff};
+
+// As `--format` spells it, such as "jpeg".
+const char* FormatName(Format format);
+
+// How much of a file's start Sniff and SniffUnsupported look at.
+inline constexpr size_t kSniffBytes = 256;
+
+// The format of the file that starts with `head`, if it is one that Decode reads.
+std::optional<Format> Sniff(std::string_view head);
+
+// The name of a known format that Decode does not read, such as "HEIC", or null.
+const char* SniffUnsupported(std::string_view head);
+
+enum class Color {
+  kKeep,     // The file's channels, in RGB(A) order, and its depth. Palette and CMYK become RGB(A).
+  kRgb,      // uint8. Alpha is dropped, 16 bits are scaled, floats are mapped from 0..1.
+  kBgr,      // As kRgb, reversed.
+  kGray,     // As kRgb, then Pillow's convert("L").
+  kIndices,  // As kKeep, but a palette image gives one channel of indices.
+};
+
+struct Limits {
+  int64_t max_pixels = 250'000'000;
+  int64_t max_side = 65'535;
+  int64_t max_jpeg_scans = 256;
+};
+
+struct DecodeOptions {
+  Color color = Color::kKeep;
+  bool ignore_orientation = false;
+  // Accepts a file whose pixel data ends early. The rest is grey in a JPEG and zero otherwise.
+  bool allow_truncated = false;
+  // 1, 2, 4 or 8: each side of a JPEG is divided by it, rounding up. Other formats ignore it.
+  int jpeg_scale_denominator = 1;
+  Limits limits;  // They apply to the file's own size, before any scaling.
+};
+
+using Palette = std::vector<std::array<uint8_t, 4>>;  // Up to 256 RGBA entries.
+
+struct ImageInfo {
+  Format format = Format::kJpeg;
+  TensorInfo tensor;        // What Decode writes with the same options: oriented, [H, W, C].
+  int64_t full_height = 0;  // Oriented, but before `jpeg_scale_denominator`.
+  int64_t full_width = 0;
+  // The EXIF orientation that Decode applies, 1 to 8. 1 with `ignore_orientation`.
+  int orientation = 1;
+  bool has_alpha = false;   // The last channel of `tensor` is alpha, not premultiplied.
+  bool is_palette = false;  // The file stores indices, whatever `tensor` holds.
+  bool is_bilevel = false;  // The file stores one bit of grey a pixel.
+  Palette palette;          // Empty unless `tensor` holds indices.
+  std::string icc_profile;  // As in the file; empty if it has none.
+  // An upper estimate of what Decode allocates, beyond the file and the caller's buffer.
+  int64_t working_bytes = 0;
+};
+
+// Reads headers only, and enforces `options.limits`. Describes the first frame or page.
+StatusOr<ImageInfo> Probe(std::string_view file, const DecodeOptions& options);
+
+// Called now and then during a decode, on the same thread. An error ends the decode with it.
+using Checkpoint = std::function<Status()>;
+
+// Fills `pixels`, which must hold exactly the tensor that Probe gives for the same arguments and be
+// aligned for its type. After a failure its contents mean nothing.
+Status Decode(std::string_view file, const DecodeOptions& options, void* pixels, size_t size_bytes,
+              const Checkpoint& checkpoint = {});
+
+// What `color` makes of a tensor [H, W] or [H, W, C] of grey, grey and alpha, RGB or RGBA, in
+// uint8, uint16, float32 or float64. kKeep and kIndices leave any tensor as it is.
+StatusOr<TensorInfo> ConvertedColorInfo(const TensorInfo& tensor, Color color);
+
+// Writes the tensor that ConvertedColorInfo describes. The buffers must not overlap.
+Status ConvertColor(const TensorInfo& tensor, const void* pixels, Color color, void* converted);
+
+struct EncodeOptions {
+  Format format = Format::kPng;
+  int quality = 85;         // 1 to 100, for JPEG and WebP. PNG and TIFF are lossless.
+  std::string icc_profile;  // Attached unless DroppedProfileWarning objects.
+  Palette palette;          // If set, one uint8 channel is written to PNG or TIFF as its indices.
+};
+
+// Fails with INVALID_RECIPE, naming the cause, unless the format can hold the channels, type and
+// size of `tensor`: [H, W] or [H, W, C], of grey, grey and alpha, RGB or RGBA.
+Status CheckEncodable(const TensorInfo& tensor, const EncodeOptions& options);
+
+// A warning for the user if Encode will leave `options.icc_profile` out, as it does when the
+// profile describes other channels than the tensor's. Requires CheckEncodable.
+std::optional<std::string> DroppedProfileWarning(const TensorInfo& tensor,
+                                                 const EncodeOptions& options);
+
+// Upper bounds of the file's size, and of what Encode allocates besides. Require CheckEncodable.
+int64_t MaxEncodedBytes(const TensorInfo& tensor, const EncodeOptions& options);
+int64_t EncodeWorkingBytes(const TensorInfo& tensor, const EncodeOptions& options);
+
+StatusOr<std::string> Encode(const TensorInfo& tensor, const void* pixels,
+                             const EncodeOptions& options);
+
+// Loads the OpenCV module now, which takes about 170 ms, and not on first use. If it fails, only
+// the formats that need the module fail later.
+Status PreloadOpenCv();
+
+}  // namespace halfpixel::codec
