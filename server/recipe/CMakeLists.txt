@@ -1,0 +1,29 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+
+# Each file in presets/ becomes a {name, text} entry of presets.inc.
+file(GLOB preset_files CONFIGURE_DEPENDS presets/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${preset_files})
+set(preset_entries "")
+foreach(preset_file IN LISTS preset_files)
+  cmake_path(GET preset_file STEM LAST_ONLY name)
+  file(READ ${preset_file} text)
+  string(APPEND preset_entries "{\"${name}\", R\"json(${text})json\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT presets.inc CONTENT "@preset_entries@" @ONLY)
+
+add_library(halfpixel_recipe STATIC
+  catalog.cc
+  convert.cc
+  import.cc
+  json_document.cc
+  json_reader.cc
+  json_writer.cc
+  merge.cc
+  spec.cc
+  spelling.cc
+  steps.cc
+  validate.cc)
+target_include_directories(halfpixel_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(halfpixel_recipe
+  PUBLIC halfpixel_core halfpixel_proto
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -29,6 +29,8 @@ class Catalog {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  Status AddDirectory(const std::string& directory);
+
   Presets presets_;
   std::vector<std::string> warnings_;
 };

@@ -13,7 +13,8 @@ namespace halfpixel::recipe {
 // A recipe file, with its version and a final newline.
 std::string ToJson(const v1::Recipe& recipe);
 
-// Reads and validates a recipe file. An error names the key by its path.
+// Reads a recipe file, which may leave parts for overrides to fill in. An error names the key by
+// its path.
 StatusOr<v1::Recipe> FromJson(std::string_view text);
 
 // Any message in the same style, indented, with no final newline. Outside recipes, numbers and

@@ -7,20 +7,17 @@
 #include "halfpixel/status.h"
 #include "halfpixel/tensor.h"
 #include "halfpixel/v1/recipe.pb.h"
+#include "server/recipe/validate.h"
 
 namespace halfpixel::recipe {
-
-// Checks what needs no input: the version, unknown fields and enum numbers, missing parts and
-// fields that exclude each other. Numbers are left to the engine's Resolve.
-Status Validate(const v1::Recipe& recipe);
 
 // The pixels that the engine will be given: after decoding and any colour conversion.
 struct Input {
   TensorInfo tensor;
   bool is_image = false;  // Decoded from a file, so [height, width, channels].
   bool has_alpha = false;
-  // Palette indices or 1-bit pixels that no `decode.color` converted. A spatial resize samples
-  // them by nearest whatever the filter, as Pillow does.
+  // The file holds palette indices or 1-bit pixels. Unless `decode.color` converts them,
+  // `like: pillow` samples them by nearest whatever the filter, as Pillow does.
   bool is_palette_or_bilevel = false;
   std::optional<Box> box;
 };

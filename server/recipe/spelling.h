@@ -41,4 +41,15 @@ StatusOr<Enum> ParseEnum(std::string_view text, std::string_view field) {
 // The end of a message about an unknown word: `; did you mean "linear"? Known: nearest, linear`.
 std::string Suggest(std::string_view word, const std::vector<std::string>& known);
 
+std::string Lower(std::string_view text);
+
+// Such as "nearest, linear".
+std::string Join(const std::vector<std::string>& words);
+
+// Such as "spatial.filter". `parent` is empty at the top.
+std::string FieldPath(std::string_view parent, std::string_view name);
+
+// In double quotes, cut short and made printable: for text that came from a document or a client.
+std::string Quoted(std::string_view text);
+
 }  // namespace halfpixel::recipe

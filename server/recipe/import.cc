@@ -1,0 +1,65 @@
+#include "server/recipe/import.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "server/recipe/json_document.h"
+
+namespace halfpixel::recipe {
+namespace {
+
+Status LastError() { return InvalidRecipe(std::generic_category().message(errno)); }
+
+StatusOr<Imported> ImportStream(int file, const ImportOptions& options) {
+  constexpr size_t kMaxProtobufBytes = size_t{1} << 31;
+  std::string document;
+  std::array<char, 1 << 16> chunk{};
+  while (const ssize_t count = read(file, chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) return LastError();
+    if (count > 0) document.append(chunk.data(), count);
+    if (document.size() >= kMaxProtobufBytes) return LimitExceeded("larger than 2 GiB");
+  }
+  return Import(document, options);
+}
+
+// Mapped, so that a model's weights are never read from the disk.
+StatusOr<Imported> ImportOpenFile(int file, const ImportOptions& options) {
+  struct stat info {};
+  if (fstat(file, &info) != 0) return LastError();
+  void* const data = mmap(nullptr, info.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+  if (data == MAP_FAILED) return ImportStream(file, options);
+  StatusOr<Imported> imported =
+      Import({static_cast<const char*>(data), static_cast<size_t>(info.st_size)}, options);
+  munmap(data, info.st_size);
+  return imported;
+}
+
+}  // namespace
+
+StatusOr<Imported> Import(std::string_view document, const ImportOptions&) {
+  HP_ASSIGN_OR_RETURN(const Json json, ParseJsonObject(document));
+  HP_ASSIGN_OR_RETURN(v1::Recipe recipe, ReadRecipe(json));
+  return Imported{std::move(recipe)};
+}
+
+StatusOr<Imported> ImportFile(const std::string& path, const ImportOptions& options) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  StatusOr<Imported> imported = file < 0 ? LastError() : ImportOpenFile(file, options);
+  if (file >= 0) close(file);
+  if (!imported.ok()) {
+    const Status& status = imported.status();
+    return Status(status.code(), status.reason(), Concat(path, ": ", status.message()));
+  }
+  for (std::string& warning : imported->warnings) warning.insert(0, path + ": ");
+  return imported;
+}
+
+}  // namespace halfpixel::recipe
