@@ -14,15 +14,21 @@ file(CONFIGURE OUTPUT presets.inc CONTENT "@preset_entries@" @ONLY)
 add_library(halfpixel_recipe STATIC
   catalog.cc
   convert.cc
+  hugging_face_classes.cc
   import.cc
+  import_hugging_face.cc
+  import_onnx.cc
+  import_paddle.cc
   json_document.cc
   json_reader.cc
   json_writer.cc
   merge.cc
+  onnx_model.cc
   spec.cc
   spelling.cc
   steps.cc
-  validate.cc)
+  validate.cc
+  wire_message.cc)
 target_include_directories(halfpixel_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(halfpixel_recipe
   PUBLIC halfpixel_core halfpixel_proto

@@ -11,10 +11,47 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/recipe/import_formats.h"
 #include "server/recipe/json_document.h"
+#include "server/recipe/spelling.h"
+#include "server/recipe/validate.h"
 
 namespace halfpixel::recipe {
 namespace {
+
+Status CheckUnused(const std::string& option, const char* name, const char* kind) {
+  if (option.empty()) return {};
+  return InvalidRecipe(name, ": ", Quoted(option), " is for ", kind, ", and this is not one");
+}
+
+StatusOr<Imported> ImportJson(const Json& document, const std::string& processor_class) {
+  const bool is_paddle = IsPaddleOperator(document);
+  // A config may hold nothing but its class's defaults.
+  if (!is_paddle &&
+      (IsHuggingFaceConfig(document) || (document.empty() && !processor_class.empty()))) {
+    return ImportHuggingFace(document, processor_class);
+  }
+  HP_RETURN_IF_ERROR(CheckUnused(processor_class, "processor_class", "a Hugging Face config"));
+  if (is_paddle) return ImportPaddle(document);
+  HP_ASSIGN_OR_RETURN(v1::Recipe recipe, ReadRecipe(document));
+  return Imported{std::move(recipe)};
+}
+
+StatusOr<Imported> ImportByContent(std::string_view document, const ImportOptions& options) {
+  if (LooksLikeJson(document)) {
+    HP_RETURN_IF_ERROR(CheckUnused(options.node, "node", "an ONNX model"));
+    HP_ASSIGN_OR_RETURN(const Json json, ParseJsonObject(document));
+    return ImportJson(json, options.processor_class);
+  }
+  if (LooksLikeOnnx(document)) {
+    HP_RETURN_IF_ERROR(
+        CheckUnused(options.processor_class, "processor_class", "a Hugging Face config"));
+    return ImportOnnx(document, options.node);
+  }
+  return InvalidRecipe("the document is ", document.empty() ? "empty" : "of no known kind",
+                       "; expected a recipe, a preprocessor_config.json or a Paddle operator as "
+                       "JSON, or an ONNX model");
+}
 
 Status LastError() { return InvalidRecipe(std::generic_category().message(errno)); }
 
@@ -44,10 +81,10 @@ StatusOr<Imported> ImportOpenFile(int file, const ImportOptions& options) {
 
 }  // namespace
 
-StatusOr<Imported> Import(std::string_view document, const ImportOptions&) {
-  HP_ASSIGN_OR_RETURN(const Json json, ParseJsonObject(document));
-  HP_ASSIGN_OR_RETURN(v1::Recipe recipe, ReadRecipe(json));
-  return Imported{std::move(recipe)};
+StatusOr<Imported> Import(std::string_view document, const ImportOptions& options) {
+  HP_ASSIGN_OR_RETURN(Imported imported, ImportByContent(document, options));
+  imported.recipe.set_version(kRecipeVersion);
+  return imported;
 }
 
 StatusOr<Imported> ImportFile(const std::string& path, const ImportOptions& options) {

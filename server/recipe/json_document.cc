@@ -1,5 +1,6 @@
 #include "server/recipe/json_document.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <limits>
@@ -169,6 +170,17 @@ StatusOr<float> AsFloat(const Json& value, std::string_view path) {
 StatusOr<std::string> AsString(const Json& value, std::string_view path) {
   if (!value.is_string()) return Unexpected(value, "a string", path);
   return value.get<std::string>();
+}
+
+Status CheckKeys(const Json& object, const std::vector<std::string>& known, std::string_view path) {
+  if (!object.is_object())
+    return Unexpected(object, "an object with keys from " + Join(known), path);
+  for (const auto& [key, value] : object.items()) {
+    if (!value.is_null() && std::find(known.begin(), known.end(), key) == known.end()) {
+      return InvalidRecipe("unknown key ", Quoted(FieldPath(path, key)), Suggest(key, known));
+    }
+  }
+  return {};
 }
 
 }  // namespace halfpixel::recipe

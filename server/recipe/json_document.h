@@ -5,9 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
 #include "halfpixel/status.h"
 #include "halfpixel/v1/recipe.pb.h"
+#include "server/recipe/spelling.h"
 
 namespace halfpixel::recipe {
 
@@ -30,6 +33,19 @@ StatusOr<int64_t> AsInteger(const Json& value, std::string_view path);  // 224.0
 StatusOr<double> AsNumber(const Json& value, std::string_view path);    // Also "NaN", "Infinity".
 StatusOr<float> AsFloat(const Json& value, std::string_view path);
 StatusOr<std::string> AsString(const Json& value, std::string_view path);
+
+// The value under `key`, read by one of the functions above, or else `fallback`.
+template <typename T>
+StatusOr<T> Lookup(const Json& object, std::string_view path, const std::string& key,
+                   StatusOr<T> (*read)(const Json&, std::string_view),
+                   std::type_identity_t<T> fallback) {
+  const Json* value = Find(object, key);
+  if (value == nullptr) return fallback;
+  return read(*value, FieldPath(path, key));
+}
+
+// Refuses the first key that is not null and not in `known`, and suggests the closest.
+Status CheckKeys(const Json& object, const std::vector<std::string>& known, std::string_view path);
 
 // FromJson, for a document that is already parsed.
 StatusOr<v1::Recipe> ReadRecipe(const Json& document);

@@ -98,16 +98,11 @@ Status ReadField(const Json& value, const std::string& path, const Slot& slot) {
 
 Status ReadMessage(const Json& object, const std::string& path, pb::Message& message) {
   const pb::Descriptor& type = *message.GetDescriptor();
-  if (!object.is_object()) {
-    return Unexpected(object, "an object with keys from " + Join(Keys(type)), path);
-  }
+  HP_RETURN_IF_ERROR(CheckKeys(object, Keys(type), path));
   for (const auto& [key, value] : object.items()) {
-    const pb::FieldDescriptor* field = type.FindFieldByName(key);
-    if (field == nullptr) {
-      return InvalidRecipe("unknown key ", Quoted(FieldPath(path, key)), Suggest(key, Keys(type)));
-    }
     if (value.is_null()) continue;
-    HP_RETURN_IF_ERROR(ReadField(value, FieldPath(path, key), {message, *field}));
+    HP_RETURN_IF_ERROR(
+        ReadField(value, FieldPath(path, key), {message, *type.FindFieldByName(key)}));
   }
   return {};
 }

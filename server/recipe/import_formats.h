@@ -1,0 +1,22 @@
+// One importer for each kind of document. Import tells them apart.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "server/recipe/import.h"
+
+namespace halfpixel::recipe {
+
+bool IsHuggingFaceConfig(const nlohmann::json& document);
+StatusOr<Imported> ImportHuggingFace(const nlohmann::json& document,
+                                     const std::string& processor_class);
+
+bool IsPaddleOperator(const nlohmann::json& document);
+StatusOr<Imported> ImportPaddle(const nlohmann::json& document);
+
+bool LooksLikeOnnx(std::string_view document);
+StatusOr<Imported> ImportOnnx(std::string_view document, const std::string& node_name);
+
+}  // namespace halfpixel::recipe
