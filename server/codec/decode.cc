@@ -1,0 +1,115 @@
+// Probe and Decode: the steps that all formats share.
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "server/codec/codec.h"
+#include "server/codec/decoder.h"
+#include "server/codec/errors.h"
+#include "server/codec/orientation.h"
+#include "server/codec/tensor_sink.h"
+
+namespace halfpixel::codec {
+namespace {
+
+// The libraries' fixed state: tables, zlib's window, I/O buffers.
+constexpr int64_t kBaseWorkingBytes = 256 << 10;
+
+// However far the limits are raised, the libraries count sides in int, and sizes must fit int64.
+constexpr int64_t kHardMaxSide = std::numeric_limits<int32_t>::max() / 8;
+constexpr int64_t kHardMaxPixels = int64_t{1} << 38;
+
+struct OpenImage {
+  Format format = Format::kJpeg;
+  std::unique_ptr<Decoder> decoder;
+  Header header;
+  PixelLayout layout;  // Of the tensor.
+};
+
+StatusOr<Format> FormatOf(std::string_view file) {
+  if (const std::optional<Format> format = Sniff(file)) return *format;
+  if (file.empty()) return Unsupported("the file is empty");
+  const char* name = SniffUnsupported(file);
+  return Unsupported(name ? Concat(name, " is not supported") : "the format is not recognised",
+                     "; the formats read are JPEG, PNG, WebP, TIFF, BMP and GIF");
+}
+
+StatusOr<OpenImage> Open(std::string_view file, const DecodeOptions& options) {
+  constexpr std::array kFactories = {NewJpegDecoder, NewPngDecoder, NewWebpDecoder,
+                                     NewTiffDecoder, NewBmpDecoder, NewGifDecoder};  // By Format.
+  OpenImage image;
+  HP_ASSIGN_OR_RETURN(image.format, FormatOf(file));
+  image.decoder = kFactories[static_cast<size_t>(image.format)](file, options);
+  HP_ASSIGN_OR_RETURN(image.header, image.decoder->ReadHeader());
+  if (options.ignore_orientation) image.header.orientation = 1;
+  HP_ASSIGN_OR_RETURN(image.layout, ConvertedLayout(image.header.layout, options.color));
+  return image;
+}
+
+ImageInfo Describe(OpenImage image) {
+  Header& header = image.header;
+  ImageInfo info;
+  info.format = image.format;
+  info.tensor = {image.layout.dtype, {header.height, header.width, image.layout.channels}};
+  info.full_height = header.full_height;
+  info.full_width = header.full_width;
+  info.orientation = header.orientation;
+  if (SwapsSides(header.orientation)) {
+    std::swap(info.tensor.shape[0], info.tensor.shape[1]);
+    std::swap(info.full_height, info.full_width);
+  }
+  info.is_palette = header.layout.model == Model::kPalette;
+  info.is_bilevel = header.is_bilevel;
+  info.working_bytes = kBaseWorkingBytes + header.working_bytes +
+                       2 * static_cast<int64_t>(header.icc_profile.size()) +
+                       TensorSink::WorkingBytes(header, image.layout);
+  if (image.layout.model == Model::kPalette) {
+    info.palette = std::move(header.palette);
+  } else {
+    info.has_alpha = image.layout.has_alpha;
+  }
+  info.icc_profile = std::move(header.icc_profile);
+  return info;
+}
+
+}  // namespace
+
+Status SetSides(Format format, int64_t width, int64_t height, const Limits& limits,
+                Header& header) {
+  const int64_t max_side = std::min(limits.max_side, kHardMaxSide);
+  const int64_t max_pixels = std::min(limits.max_pixels, kHardMaxPixels);
+  if (width <= 0 || height <= 0) return Damaged(format, "its size is ", width, "x", height);
+  if (std::max(width, height) > max_side) {
+    return LimitExceeded("image: ", width, "x", height, " is over the limit of ", max_side,
+                         " pixels a side");
+  }
+  if (width * height > max_pixels) {
+    return LimitExceeded("image: ", width, "x", height, " is ", width * height,
+                         " pixels, over the limit of ", max_pixels);
+  }
+  header.width = header.full_width = width;
+  header.height = header.full_height = height;
+  return {};
+}
+
+StatusOr<ImageInfo> Probe(std::string_view file, const DecodeOptions& options) {
+  return CatchExceptions([&]() -> StatusOr<ImageInfo> {
+    HP_ASSIGN_OR_RETURN(OpenImage image, Open(file, options));
+    return Describe(std::move(image));
+  });
+}
+
+Status Decode(std::string_view file, const DecodeOptions& options, void* pixels, size_t size_bytes,
+              const Checkpoint& checkpoint) {
+  return CatchExceptions([&]() -> Status {
+    HP_ASSIGN_OR_RETURN(const OpenImage image, Open(file, options));
+    const int64_t needed = image.header.width * image.header.height * image.layout.bytes();
+    if (size_bytes != static_cast<size_t>(needed)) {
+      return Internal("image: decodes to ", needed, " bytes, but the buffer holds ", size_bytes);
+    }
+    TensorSink sink(image.header, image.layout, pixels, checkpoint);
+    return image.decoder->ReadRows(image.header, sink);
+  });
+}
+
+}  // namespace halfpixel::codec

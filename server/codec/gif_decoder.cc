@@ -1,0 +1,134 @@
+// The first frame of a GIF, by giflib, placed on its screen as Pillow places it.
+#include <gif_lib.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "server/codec/bytes.h"
+#include "server/codec/decoder.h"
+#include "server/codec/errors.h"
+
+namespace halfpixel::codec {
+namespace {
+
+struct Pass {
+  int first_row;
+  int step;
+};
+constexpr Pass kInterlacedPasses[] = {{0, 8}, {4, 8}, {2, 4}, {1, 2}};
+constexpr Pass kSinglePass[] = {{0, 1}};
+
+class GifDecoder final : public Decoder {
+ public:
+  GifDecoder(std::string_view file, const DecodeOptions& options)
+      : unread_(file), options_(options) {}
+  ~GifDecoder() override { DGifCloseFile(gif_, nullptr); }
+
+  StatusOr<Header> ReadHeader() override {
+    int error = 0;
+    gif_ = DGifOpen(this, OnRead, &error);
+    if (gif_ == nullptr || !ReadUpToFirstFrame()) {
+      if (reached_end_of_file_) return TruncatedHeader(Format::kGif);
+      return DamageOf(gif_ == nullptr ? error : gif_->Error);
+    }
+    const GifImageDesc& frame = gif_->Image;
+    if (frame.Width == 0 || frame.Height == 0) return Damaged(Format::kGif, "its frame is empty");
+    Header header;
+    HP_RETURN_IF_ERROR(SetSides(Format::kGif, std::max(gif_->SWidth, frame.Left + frame.Width),
+                                std::max(gif_->SHeight, frame.Top + frame.Height), options_.limits,
+                                header));
+    header.band_rows = header.height;
+    header.layout = {Model::kPalette, 1, transparent_ != NO_TRANSPARENT_COLOR};
+    header.palette = ReadPalette();
+    return header;
+  }
+
+  Status ReadRows(const Header& header, RowSink& sink) override {
+    uint8_t* screen = sink.Reserve(header.height);
+    std::memset(screen, std::max(transparent_, 0), header.width * header.height);
+    if (!ReadFrame(screen, header.width)) {
+      if (!reached_end_of_file_) return DamageOf(gif_->Error);
+      if (!options_.allow_truncated) return TruncatedPixels(Format::kGif);
+    }
+    return sink.Commit();
+  }
+
+ private:
+  static Status DamageOf(int error) {
+    const char* text = GifErrorString(error);
+    return Damaged(Format::kGif, text != nullptr ? text : "it has no frame");
+  }
+
+  static int OnRead(GifFileType* gif, GifByteType* out, int size) {
+    auto& self = *static_cast<GifDecoder*>(gif->UserData);
+    const size_t count = self.unread_.copy(reinterpret_cast<char*>(out), size);
+    self.unread_.remove_prefix(count);
+    self.reached_end_of_file_ |= count < static_cast<size_t>(size);
+    return static_cast<int>(count);
+  }
+
+  bool ReadUpToFirstFrame() {
+    GifRecordType type = UNDEFINED_RECORD_TYPE;
+    while (DGifGetRecordType(gif_, &type) == GIF_OK) {
+      if (type == IMAGE_DESC_RECORD_TYPE) return DGifGetImageDesc(gif_) == GIF_OK;
+      if (type != EXTENSION_RECORD_TYPE || !ReadExtension()) break;
+    }
+    return false;
+  }
+
+  bool ReadExtension() {
+    int code = 0;
+    GifByteType* block = nullptr;  // Its length, then its bytes.
+    if (DGifGetExtension(gif_, &code, &block) != GIF_OK) return false;
+    GraphicsControlBlock control;
+    if (code == GRAPHICS_EXT_FUNC_CODE && block != nullptr &&
+        DGifExtensionToGCB(block[0], block + 1, &control) == GIF_OK) {
+      transparent_ = control.TransparentColor;
+    }
+    while (block != nullptr) {
+      if (DGifGetExtensionNext(gif_, &block) != GIF_OK) return false;
+    }
+    return true;
+  }
+
+  // Without a colour table, an index is a grey level.
+  Palette ReadPalette() const {
+    const ColorMapObject* map = gif_->Image.ColorMap ? gif_->Image.ColorMap : gif_->SColorMap;
+    const int count = map ? map->ColorCount : 256;
+    Palette palette(std::max(count, transparent_ + 1), {0, 0, 0, 255});
+    for (int i = 0; i < count; ++i) {
+      const auto level = static_cast<uint8_t>(i);
+      const GifColorType color = map ? map->Colors[i] : GifColorType{level, level, level};
+      palette[i] = {color.Red, color.Green, color.Blue, 255};
+    }
+    if (transparent_ != NO_TRANSPARENT_COLOR) palette[transparent_][3] = 0;
+    return palette;
+  }
+
+  bool ReadFrame(uint8_t* screen, int64_t row_bytes) {
+    const GifImageDesc& frame = gif_->Image;
+    using Passes = std::span<const Pass>;
+    for (const Pass& pass : frame.Interlace ? Passes(kInterlacedPasses) : Passes(kSinglePass)) {
+      for (int y = pass.first_row; y < frame.Height; y += pass.step) {
+        uint8_t* row = screen + (frame.Top + y) * row_bytes + frame.Left;
+        if (DGifGetLine(gif_, row, frame.Width) != GIF_OK) return false;
+      }
+    }
+    return true;
+  }
+
+  std::string_view unread_;
+  const DecodeOptions& options_;
+  GifFileType* gif_ = nullptr;
+  int transparent_ = NO_TRANSPARENT_COLOR;
+  bool reached_end_of_file_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> NewGifDecoder(std::string_view file, const DecodeOptions& options) {
+  return std::make_unique<GifDecoder>(file, options);
+}
+
+}  // namespace halfpixel::codec

@@ -1,0 +1,36 @@
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <system_error>
+
+#include "server/codec/codec.h"
+#include "server/codec/errors.h"
+#include "server/codec/opencv_module.h"
+
+namespace halfpixel::codec {
+namespace {
+
+// The build tree and an installed tree both have lib/ beside the program's folder.
+StatusOr<const OpenCvModule*> Load() {
+  std::error_code error;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return Internal("cannot find the OpenCV module: /proc/self/exe: ", error.message());
+  const auto path = program.parent_path().parent_path() / "lib" / HALFPIXEL_OPENCV_MODULE;
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  const void* module = library != nullptr ? dlsym(library, kOpenCvModuleSymbol) : nullptr;
+  if (module == nullptr) return Internal("cannot load the OpenCV module: ", dlerror());
+  return static_cast<const OpenCvModule*>(module);
+}
+
+}  // namespace
+
+StatusOr<const OpenCvModule*> LoadOpenCv() {
+  static const StatusOr<const OpenCvModule*> module = Load();
+  return module;
+}
+
+Status PreloadOpenCv() {
+  return CatchExceptions([] { return Status(LoadOpenCv().status()); });
+}
+
+}  // namespace halfpixel::codec
