@@ -70,11 +70,11 @@ class GifDecoder final : public Decoder {
 
   bool ReadUpToFirstFrame() {
     GifRecordType type = UNDEFINED_RECORD_TYPE;
-    while (DGifGetRecordType(gif_, &type) == GIF_OK) {
-      if (type == IMAGE_DESC_RECORD_TYPE) return DGifGetImageDesc(gif_) == GIF_OK;
-      if (type != EXTENSION_RECORD_TYPE || !ReadExtension()) break;
-    }
-    return false;
+    do {
+      unread_ = Slice(unread_, unread_.find_first_not_of('\0'));  // Some writers pad their blocks.
+      if (DGifGetRecordType(gif_, &type) != GIF_OK) return false;
+    } while (type == EXTENSION_RECORD_TYPE && ReadExtension());
+    return type == IMAGE_DESC_RECORD_TYPE && DGifGetImageDesc(gif_) == GIF_OK;
   }
 
   bool ReadExtension() {

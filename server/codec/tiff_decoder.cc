@@ -15,6 +15,9 @@
 namespace halfpixel::codec {
 namespace {
 
+// A tile's sides are multiples of 16, and may exceed the picture's, which alone met the limits.
+constexpr int64_t kMaxOversizeTileSide = 4096;
+
 int ColorChannels(Model model) { return model == Model::kCmyk ? 4 : model == Model::kRgb ? 3 : 1; }
 
 // A "chunk" is a tile or a strip, which is a tile as wide as the picture.
@@ -46,7 +49,7 @@ class TiffDecoder final : public Decoder {
     for (int64_t y = 0; y < header.height; y += header.band_rows) {
       const int64_t rows = std::min(header.band_rows, header.height - y);
       uint8_t* band = sink.Reserve(rows);
-      HP_RETURN_IF_ERROR(ReadBand(header, y, rows, chunk, band));
+      HP_RETURN_IF_ERROR(ReadBand(header, y, rows, chunk, band, sink));
       const int64_t pixels = rows * header.width;
       if (photometric_ == PHOTOMETRIC_MINISWHITE) InvertGray(header.layout, pixels, band);
       if (is_premultiplied_) Unpremultiply(header.layout, pixels, band);
@@ -141,9 +144,14 @@ class TiffDecoder final : public Decoder {
     const int64_t chunk_height =
         is_tiled ? Tag<uint32_t>(TIFFTAG_TILELENGTH)
                  : std::min<int64_t>(Tag<uint32_t>(TIFFTAG_ROWSPERSTRIP), header.height);
-    // A tile may be larger than the picture, so it meets the limits too.
-    Header chunk;
-    HP_RETURN_IF_ERROR(SetSides(Format::kTiff, chunk_width_, chunk_height, options_.limits, chunk));
+    if (chunk_width_ == 0 || chunk_height == 0)
+      return Damaged(Format::kTiff, "its tiles are empty");
+    if (chunk_width_ > std::max(header.width + 15, kMaxOversizeTileSide) ||
+        chunk_height > std::max(header.height + 15, kMaxOversizeTileSide)) {
+      return LimitExceeded("image: a TIFF tile of ", chunk_width_, "x", chunk_height,
+                           " is larger than its picture and over the limit of ",
+                           kMaxOversizeTileSide, " pixels a side");
+    }
     chunk_row_bytes_ = (chunk_width_ * (samples_ / planes_) * bits_ + 7) / 8;
     header.band_rows = chunk_height;
     // The chunk, and a codec's own copy of it: twice as large for a progressive JPEG's.
@@ -195,13 +203,14 @@ class TiffDecoder final : public Decoder {
   }
 
   Status ReadBand(const Header& header, int64_t y, int64_t rows, std::span<uint8_t> chunk,
-                  uint8_t* band) const {
+                  uint8_t* band, RowSink& sink) const {
     const auto sample_bytes = static_cast<int64_t>(ElementSize(header.layout.dtype));
     const bool stretch = header.layout.model != Model::kPalette;
     if (!TIFFIsTiled(tiff())) chunk = chunk.first(rows * chunk_row_bytes_);
     for (int64_t x = 0; x < header.width; x += chunk_width_) {
       const int64_t count = std::min(chunk_width_, header.width - x) * (samples_ / planes_);
       for (int plane = 0; plane < planes_; ++plane) {
+        HP_RETURN_IF_ERROR(sink.KeepGoing());
         HP_RETURN_IF_ERROR(ReadChunk(x, y, plane, chunk));
         for (int64_t row = 0; row < rows; ++row) {
           UnpackSamples(&chunk[row * chunk_row_bytes_], count, bits_, stretch, planes_,
