@@ -1,0 +1,42 @@
+find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
+
+# Needs only the standard library, so that its tests can run under ThreadSanitizer.
+add_library(halfpixel_admission STATIC job/admission.cc job/buffer_pool.cc job/resources.cc)
+target_link_libraries(halfpixel_admission PUBLIC Threads::Threads)
+
+add_library(halfpixel_job STATIC job/job.cc job/runner.cc job/work.cc)
+target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_codec halfpixel_recipe)
+
+add_library(halfpixel_wire STATIC rpc/wire.cc)
+target_link_libraries(halfpixel_wire PUBLIC halfpixel_base halfpixel_proto gRPC::grpc++)
+
+# Reflection can describe the standard health service only if its descriptor is linked in.
+find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+set(health ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.pb)
+add_custom_command(
+  OUTPUT ${health}.cc ${health}.h
+  COMMAND protobuf::protoc -I${GRPC_PROTO_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
+          grpc/health/v1/health.proto)
+
+add_library(halfpixel_server_lib STATIC
+  address.cc
+  metrics.cc
+  rpc/call.cc
+  rpc/service.cc
+  rpc/stream_call.cc
+  rpc/unary_call.cc
+  server.cc
+  ${health}.cc)
+target_link_libraries(halfpixel_server_lib
+  PUBLIC halfpixel_job
+  PRIVATE halfpixel_wire gRPC::grpc++_reflection prometheus-cpp::pull)
+
+add_executable(halfpixel-server flags.cc main.cc)
+target_link_libraries(halfpixel-server PRIVATE halfpixel_server_lib CLI11::CLI11 spdlog::spdlog)

@@ -49,6 +49,9 @@ class Server {
   const std::vector<std::string>& addresses() const;
   const std::string& metrics_address() const;
 
+  // From loading the operator's recipes.
+  const std::vector<std::string>& warnings() const;
+
   // Such as "halfpixel 0.1.0: avx2, 8 threads, memory budget 2048 MiB".
   std::string Summary() const;
 

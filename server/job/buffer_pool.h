@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 namespace halfpixel::job {
 
@@ -15,6 +16,7 @@ class Buffer {
   Buffer() = default;
 
   std::span<std::byte> bytes() const { return {data_.get(), size_}; }
+  std::string_view chars() const { return {reinterpret_cast<const char*>(data_.get()), size_}; }
   size_t size() const { return size_; }
 
  private:
@@ -34,7 +36,9 @@ class Buffer {
 // Thread-safe.
 class BufferPool {
  public:
-  explicit BufferPool(int64_t max_idle_bytes);
+  // Idle buffers are freed, oldest first, to stay under `max_idle_bytes` and so that they never
+  // push the total, with those in use, over `max_total_bytes`.
+  BufferPool(int64_t max_idle_bytes, int64_t max_total_bytes);
 
   // Throws std::bad_alloc if the system has no memory to give.
   Buffer Take(size_t size);

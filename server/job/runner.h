@@ -3,9 +3,11 @@
 
 #include <chrono>
 #include <cstddef>
-#include <functional>
+#include <exception>
 #include <memory>
+#include <new>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "halfpixel/executor.h"
@@ -13,35 +15,73 @@
 #include "halfpixel/v1/resizer.pb.h"
 #include "server/job/buffer_pool.h"
 #include "server/job/options.h"
+#include "server/job/report.h"
+#include "server/job/work.h"
+#include "server/recipe/catalog.h"
 
 namespace halfpixel::job {
-
-// Summed over an item's boxes.
-struct Timings {
-  std::chrono::nanoseconds plan{};  // Next to nothing once the plan is cached.
-  std::chrono::nanoseconds decode{};
-  std::chrono::nanoseconds resize{};
-  std::chrono::nanoseconds encode{};
-};
 
 struct Outcome {
   v1::Result result;
   std::vector<Buffer> data;  // One for each of `result.outputs`.
   Timings timings;
+
+  int64_t size_bytes() const;  // Of all `data`.
 };
 
 // Thread-safe.
 class Runner {
  public:
-  // Fails, naming the option, on an unusable back end, recipe folder or limit.
+  // Fails, naming the option, on an unusable back end or recipe folder.
   static StatusOr<std::unique_ptr<Runner>> Create(const Options& options);
-  ~Runner();
 
   // Checks the item and runs it, on the calling thread and, if it is large, on the pool too.
   // A tensor's bytes must be aligned for its elements.
   StatusOr<Outcome> Process(const v1::Item& item, std::span<const std::byte> input);
 
-  Executor& executor();
+  // The two halves of Process, between which a server admits the item. Prepare reads only an
+  // image's headers and nothing of a tensor. Run polls `checkpoint`, from any thread, and stops
+  // with its error.
+  StatusOr<Work> Prepare(const v1::Item& item, std::string_view file) const;
+  StatusOr<Outcome> Run(const Work& work, std::span<const std::byte> input,
+                        const codec::Checkpoint& checkpoint);
+
+  StatusOr<v1::ExplainResponse> Explain(const v1::Item& item, std::string_view file) const;
+
+  Executor& executor() { return *executor_; }
+  BufferPool& buffers() { return buffers_; }
+  const PlanCache& plans() const { return plans_; }
+  const recipe::Catalog& catalog() const { return catalog_; }
+  const Limits& limits() const { return limits_; }  // With the memory budget filled in.
+
+ private:
+  Runner(const Limits& limits, recipe::Catalog catalog, std::unique_ptr<Executor> executor);
+
+  StatusOr<Buffer> Decode(const Work& work, std::span<const std::byte> input,
+                          const codec::Checkpoint& checkpoint);
+  StatusOr<Buffer> Resize(const ResizeSpec& spec, std::span<const std::byte> pixels,
+                          const codec::Checkpoint& checkpoint, Timings& timings);
+  StatusOr<Buffer> Encode(const TensorInfo& tensor, const Buffer& pixels,
+                          const codec::EncodeOptions& options);
+
+  const Limits limits_;
+  const recipe::Catalog catalog_;
+  PlanCache plans_;
+  BufferPool buffers_;
+  std::unique_ptr<Executor> executor_;  // Last, so that its tasks end before the rest goes.
 };
+
+// Runs `function`, which returns a Status or a StatusOr, and makes an exception the item's error.
+template <typename Function>
+auto Guarded(const Function& function) -> decltype(function()) {
+  try {
+    return function();
+  } catch (const std::bad_alloc&) {
+    return Status(StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
+                  "the system has no memory for this item; is --memory-budget too high?");
+  } catch (const std::exception& error) {
+    return Status(StatusCode::kInternal, "INTERNAL", error.what());
+  }
+}
 
 }  // namespace halfpixel::job

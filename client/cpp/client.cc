@@ -1,0 +1,105 @@
+#include "halfpixel/client.h"
+
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+
+#include <utility>
+
+#include "client/cpp/item_stream.h"
+#include "client/cpp/retry.h"
+#include "core/base/errors.h"
+#include "server/rpc/wire.h"
+
+namespace halfpixel {
+namespace {
+
+Status CallOnce(const std::shared_ptr<grpc::Channel>& channel, const char* method,
+                const grpc::ByteBuffer& request, google::protobuf::MessageLite& response) {
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  grpc::ByteBuffer reply;
+  grpc::Status status;
+  const auto call = grpc::GenericStub(channel).PrepareUnaryCall(&context, method, request, &queue);
+  call->StartCall();
+  call->Finish(&reply, &status, nullptr);
+  void* tag = nullptr;
+  bool ok = false;
+  queue.Next(&tag, &ok);
+  HP_RETURN_IF_ERROR(client::FromGrpc(status, context));
+  if (response.ParseFromString(rpc::Flatten(rpc::TakeSlices(reply)))) return {};
+  return {StatusCode::kInternal, "TRANSPORT", "the server's answer cannot be parsed"};
+}
+
+template <typename Response>
+StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel, const char* method,
+                        const google::protobuf::MessageLite& request) {
+  const grpc::ByteBuffer bytes = rpc::MessageBuilder(request).Build();
+  client::Retries retries;
+  Response response;
+  while (true) {
+    const Status status = CallOnce(channel, method, bytes, response);
+    if (status.ok()) return response;
+    if (!retries.ShouldRetry(status)) return status;
+  }
+}
+
+}  // namespace
+
+StatusOr<Client> Client::Connect(const std::string& address, std::chrono::milliseconds timeout) {
+  grpc::ChannelArguments arguments;
+  // gRPC's default of a second would outlast most of our retries.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  const std::shared_ptr<grpc::Channel> channel =
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+
+  const auto unreachable = [&](const std::string& why) {
+    return Status(StatusCode::kUnavailable, "UNREACHABLE",
+                  Concat("cannot reach a server at ", address, ": ", why));
+  };
+  const auto deadline = std::chrono::system_clock::now() + timeout;
+  for (auto state = channel->GetState(true); state != GRPC_CHANNEL_READY;
+       state = channel->GetState(true)) {
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || state == GRPC_CHANNEL_SHUTDOWN) {
+      return unreachable("the connection failed; is halfpixel-server running there?");
+    }
+    if (!channel->WaitForStateChange(state, deadline)) {
+      return unreachable(Concat("no answer in ", timeout.count(), " ms"));
+    }
+  }
+  return Client(channel);
+}
+
+Client::Client(std::shared_ptr<grpc::Channel> channel) : channel_(std::move(channel)) {}
+
+StatusOr<Reply> Client::Resize(const v1::Item& item, std::string_view data) const {
+  std::optional<Request> request = Request{.item = item, .data = std::string(data)};
+  std::optional<StatusOr<Reply>> reply;
+  HP_RETURN_IF_ERROR(ResizeStream(
+      [&] { return std::exchange(request, std::nullopt); },
+      [&](const std::string& /*id*/, StatusOr<Reply> answer) { reply = std::move(answer); }));
+  return *std::move(reply);
+}
+
+Status Client::ResizeStream(const Source& source, const Sink& sink,
+                            const StreamOptions& options) const {
+  return client::StreamItems(channel_, source, sink, options);
+}
+
+StatusOr<v1::ExplainResponse> Client::Explain(const v1::Item& item, std::string_view data) const {
+  v1::ExplainRequest request;
+  *request.mutable_item() = item;
+  if (!item.has_tensor()) request.set_data(std::string(data));
+  return Call<v1::ExplainResponse>(channel_, rpc::kExplainMethod, request);
+}
+
+StatusOr<v1::ImportRecipeResponse> Client::ImportRecipe(
+    const v1::ImportRecipeRequest& request) const {
+  return Call<v1::ImportRecipeResponse>(channel_, rpc::kImportRecipeMethod, request);
+}
+
+StatusOr<v1::GetServerInfoResponse> Client::GetServerInfo() const {
+  return Call<v1::GetServerInfoResponse>(channel_, rpc::kGetServerInfoMethod,
+                                         v1::GetServerInfoRequest());
+}
+
+}  // namespace halfpixel

@@ -1,0 +1,142 @@
+#include "server/job/runner.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "server/job/resources.h"
+#include "server/recipe/convert.h"
+
+namespace halfpixel::job {
+namespace {
+
+// Runs `function` and adds its time to `total`.
+template <typename Function>
+auto Timed(std::chrono::nanoseconds& total, const Function& function) {
+  const auto start = std::chrono::steady_clock::now();
+  auto result = function();
+  total += std::chrono::steady_clock::now() - start;
+  return result;
+}
+
+std::string_view AsChars(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace
+
+int64_t Outcome::size_bytes() const {
+  int64_t total = 0;
+  for (const Buffer& buffer : data) total += buffer.size();
+  return total;
+}
+
+StatusOr<std::unique_ptr<Runner>> Runner::Create(const Options& options) {
+  Limits limits = options.limits;
+  if (limits.memory_budget_bytes == 0) limits.memory_budget_bytes = UsableMemoryBytes() / 2;
+  HP_ASSIGN_OR_RETURN(recipe::Catalog catalog, recipe::Catalog::Load(options.recipes_dir));
+  const int threads = options.threads == 0 ? UsableCpus() : options.threads;
+  HP_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor,
+                      Executor::Create({options.backend, threads}));
+  return std::unique_ptr<Runner>(new Runner(limits, std::move(catalog), std::move(executor)));
+}
+
+Runner::Runner(const Limits& limits, recipe::Catalog catalog, std::unique_ptr<Executor> executor)
+    : limits_(limits),
+      catalog_(std::move(catalog)),
+      plans_(std::min(limits.memory_budget_bytes / 32, 64 * kMiB)),
+      buffers_(std::min(limits.memory_budget_bytes / 4, kGiB), limits.memory_budget_bytes),
+      executor_(std::move(executor)) {}
+
+StatusOr<Outcome> Runner::Process(const v1::Item& item, std::span<const std::byte> input) {
+  HP_ASSIGN_OR_RETURN(const Work work, Prepare(item, AsChars(input)));
+  return Run(work, input, [] { return Status(); });
+}
+
+StatusOr<Work> Runner::Prepare(const v1::Item& item, std::string_view file) const {
+  return Guarded([&]() -> StatusOr<Work> {
+    HP_ASSIGN_OR_RETURN(v1::Recipe recipe, catalog_.Expand(item));
+    HP_ASSIGN_OR_RETURN(Work work,
+                        PlanWork(item, std::move(recipe), file, limits_, executor_->threads()));
+    work.result.set_backend(executor_->backend());
+    return work;
+  });
+}
+
+StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input,
+                              const codec::Checkpoint& checkpoint) {
+  return Guarded([&]() -> StatusOr<Outcome> {
+    HP_RETURN_IF_ERROR(CheckInputMatches(work, std::ssize(input)));
+    HP_RETURN_IF_ERROR(checkpoint());
+    Outcome outcome{.result = work.result};
+    Timings& timings = outcome.timings;
+
+    Buffer decoded;
+    if (work.image || work.converts_color) {
+      HP_ASSIGN_OR_RETURN(decoded,
+                          Timed(timings.decode, [&] { return Decode(work, input, checkpoint); }));
+      input = decoded.bytes();
+    }
+    for (int i = 0; i < std::ssize(work.outputs); ++i) {
+      const Work::Output& output = work.outputs[i];
+      HP_ASSIGN_OR_RETURN(Buffer data, Resize(output.spec, input, checkpoint, timings));
+      if (work.encode) {
+        const auto encode = [&] { return Encode(output.resolution.output, data, *work.encode); };
+        HP_ASSIGN_OR_RETURN(data, Timed(timings.encode, encode));
+        outcome.result.mutable_outputs(i)->set_size_bytes(data.size());
+      }
+      outcome.data.push_back(std::move(data));
+    }
+    // A file can be larger than its pixels.
+    HP_RETURN_IF_ERROR(CheckOutputSize(outcome.size_bytes(), limits_));
+    return outcome;
+  });
+}
+
+StatusOr<v1::ExplainResponse> Runner::Explain(const v1::Item& item, std::string_view file) const {
+  HP_ASSIGN_OR_RETURN(Work work, Prepare(item, file));
+  v1::ExplainResponse response;
+  *response.mutable_recipe() = std::move(work.recipe);
+  *response.mutable_input() = recipe::ToProto(work.tensor.value_or(work.pixels));
+  *response.mutable_result() = std::move(work.result);
+  response.mutable_cost()->set_memory_bytes(work.memory_bytes);
+  response.mutable_cost()->set_multiply_adds(work.multiply_adds);
+  return response;
+}
+
+StatusOr<Buffer> Runner::Decode(const Work& work, std::span<const std::byte> input,
+                                const codec::Checkpoint& checkpoint) {
+  HP_ASSIGN_OR_RETURN(const int64_t size, ByteSize(work.pixels));
+  Buffer pixels = buffers_.Take(size);
+  std::byte* data = pixels.bytes().data();
+  HP_RETURN_IF_ERROR(work.tensor
+                         ? codec::ConvertColor(*work.tensor, input.data(), work.decode.color, data)
+                         : codec::Decode(AsChars(input), work.decode, data, size, checkpoint));
+  return pixels;
+}
+
+StatusOr<Buffer> Runner::Resize(const ResizeSpec& spec, std::span<const std::byte> pixels,
+                                const codec::Checkpoint& checkpoint, Timings& timings) {
+  HP_RETURN_IF_ERROR(checkpoint());
+  HP_ASSIGN_OR_RETURN(const Plan plan, Timed(timings.plan, [&] { return plans_.Get(spec); }));
+  Buffer output = buffers_.Take(plan.resolution().cost.output_bytes);
+  const Status status = Timed(timings.resize, [&] {
+    return executor_->Run(plan, pixels, output.bytes(), [&] { return !checkpoint().ok(); });
+  });
+  // The engine only knows that it was stopped; the checkpoint knows why.
+  if (status.code() == StatusCode::kCancelled) HP_RETURN_IF_ERROR(checkpoint());
+  HP_RETURN_IF_ERROR(status);
+  return output;
+}
+
+StatusOr<Buffer> Runner::Encode(const TensorInfo& tensor, const Buffer& pixels,
+                                const codec::EncodeOptions& options) {
+  HP_ASSIGN_OR_RETURN(const std::string file,
+                      codec::Encode(tensor, pixels.bytes().data(), options));
+  Buffer output = buffers_.Take(file.size());
+  file.copy(reinterpret_cast<char*>(output.bytes().data()), file.size());
+  return output;
+}
+
+}  // namespace halfpixel::job

@@ -1,0 +1,52 @@
+// Working out what an item will do and cost, before anything is allocated for it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "halfpixel/plan.h"
+#include "halfpixel/spec.h"
+#include "halfpixel/status.h"
+#include "halfpixel/v1/resizer.pb.h"
+#include "server/codec/codec.h"
+#include "server/job/limits.h"
+
+namespace halfpixel::job {
+
+struct Work {
+  struct Output {
+    ResizeSpec spec;
+    Resolution resolution;
+  };
+
+  v1::Recipe recipe;
+  int64_t input_bytes = 0;
+  std::optional<TensorInfo> tensor;       // Set for a tensor input,
+  std::optional<codec::ImageInfo> image;  // and this for an image file.
+  codec::DecodeOptions decode;
+  bool converts_color = false;  // The tensor goes through codec::ConvertColor.
+  TensorInfo pixels;            // What the engine reads.
+  std::vector<Output> outputs;
+  std::optional<codec::EncodeOptions> encode;  // Set if the outputs are image files.
+
+  v1::Result result;  // Lacks the back end, and the sizes of image files.
+  int64_t memory_bytes = 0;
+  int64_t multiply_adds = 0;
+};
+
+// Fails if the item is invalid or over a limit. `recipe` is the item's, expanded. `file` is not
+// looked at if the item is a tensor.
+StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_view file,
+                        const Limits& limits, int threads);
+
+// What can be checked of any input from its length alone.
+Status CheckInputSize(int64_t size_bytes, const Limits& limits);
+
+// Fails unless the input has the length that `work` was planned for.
+Status CheckInputMatches(const Work& work, int64_t size_bytes);
+
+Status CheckOutputSize(int64_t size_bytes, const Limits& limits);
+
+}  // namespace halfpixel::job

@@ -1,0 +1,126 @@
+// What every method's handler shares: its life cycle, its strand and its way of ending.
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "server/job/job.h"
+#include "server/rpc/wire.h"
+#include "server/server.h"
+
+namespace halfpixel::rpc {
+
+class Call;
+using job::Clock;
+
+// The calls that are open. Thread-safe.
+class CallSet {
+ public:
+  // Lets each call look at the time.
+  void Tick();
+
+  // Tells every call, and any that come later, that the server is stopping.
+  void Drain();
+
+  int64_t size() const;
+
+ private:
+  friend class Call;
+
+  bool Add(const std::shared_ptr<Call>& call);  // Returns whether the server is stopping.
+  void Remove(Call* call);
+  std::vector<std::shared_ptr<Call>> Snapshot() const;
+
+  mutable std::mutex mutex_;
+  std::unordered_map<Call*, std::shared_ptr<Call>> calls_;
+  bool draining_ = false;
+};
+
+// What all calls share. Close the workshop before destroying it.
+struct Backend {
+  Backend(const ServerOptions& options, job::Runner& runner);
+
+  const ServerOptions options;
+  job::Workshop workshop;
+  // Enough items to keep every thread busy while the next ones arrive.
+  const int max_items_in_flight;
+  // A unary request's size is unknown until it is read, so only this many are read at a time.
+  job::Admission turns;
+  CallSet calls;
+};
+
+Status MoveOn(const char* why);
+
+// A call as a state machine. Every event updates the state on the strand and is followed by
+// Advance, which starts whatever can now be done. Nothing is delivered once the call has ended.
+class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
+             public std::enable_shared_from_this<Call> {
+ public:
+  Call(Backend& backend, grpc::CallbackServerContext& context);
+
+  // Hands the call to `Backend::calls`, which keeps it until gRPC is done with it.
+  void Begin();
+
+ protected:
+  virtual void Advance() = 0;
+  virtual void OnTick() = 0;
+  // The call is ending: stop any work, with this status.
+  virtual void Abandon(const Status& why) = 0;
+
+  // Asks for the next message, which arrives in `message_`; or else `input_closed_` is set.
+  void Read();
+  bool reading() const { return reading_; }
+
+  void Write(const grpc::ByteBuffer& message);
+  bool writing() const { return writing_; }
+
+  // Each ends the call. End must not be used while writing.
+  void End(const Status& status);
+  void EndWith(const grpc::ByteBuffer& reply);
+
+  // Makes a callback that any thread may call, which runs `event` on the strand, then Advance.
+  std::function<void()> Event(std::function<void()> event);
+
+  std::shared_ptr<job::Job> NewJob();
+  bool draining() const { return draining_; }
+  Clock::duration quiet_time() const { return Clock::now() - last_transfer_; }
+
+  Backend& backend_;
+  std::optional<Slices> message_;
+  bool input_closed_ = false;
+
+ private:
+  friend class CallSet;
+
+  void OnReadDone(bool ok) final;
+  void OnWriteDone(bool ok) final;
+  void OnCancel() final;
+  void OnDone() final;
+
+  void Post(std::function<void()> event) { Event(std::move(event))(); }
+  void Tick();
+  void EndCancelled();
+
+  const job::Workshop::Pass pass_ = backend_.workshop.NewPass();
+  grpc::CallbackServerContext& context_;  // Valid only until the call has ended.
+  grpc_call* const core_call_;            // Ours until gRPC is done.
+  const std::shared_ptr<job::Strand> strand_ = std::make_shared<job::Strand>();
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+  Clock::time_point last_transfer_ = Clock::now();
+  bool reading_ = false;
+  bool writing_ = false;
+  bool draining_ = false;
+  bool ended_ = false;
+  bool done_ = false;
+};
+
+}  // namespace halfpixel::rpc

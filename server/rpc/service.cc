@@ -1,0 +1,106 @@
+#include "server/rpc/service.h"
+
+#include <google/protobuf/util/time_util.h>
+#include <grpcpp/impl/rpc_service_method.h>
+// Declares CallbackBidiHandler, whose own header moves between versions of gRPC.
+#include <grpcpp/generic/async_generic_service.h>
+
+#include <string>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "server/recipe/import.h"
+#include "server/rpc/stream_call.h"
+#include "server/rpc/unary_call.h"
+
+namespace halfpixel::rpc {
+namespace {
+
+StatusOr<grpc::ByteBuffer> Explain(job::Runner& runner, const Slices& message) {
+  v1::ExplainRequest request;
+  HP_ASSIGN_OR_RETURN(const Slices data,
+                      ParseExcept(v1::ExplainRequest::kDataFieldNumber, message, request));
+  HP_ASSIGN_OR_RETURN(const v1::ExplainResponse response,
+                      runner.Explain(request.item(), Flatten(data)));
+  return MessageBuilder(response).Build();
+}
+
+StatusOr<grpc::ByteBuffer> ImportRecipe(job::Runner& /*runner*/, const Slices& message) {
+  v1::ImportRecipeRequest request;
+  HP_ASSIGN_OR_RETURN(const Slices data,
+                      ParseExcept(v1::ImportRecipeRequest::kDocumentFieldNumber, message, request));
+  HP_ASSIGN_OR_RETURN(recipe::Imported imported,
+                      recipe::Import(Flatten(data), {request.node(), request.processor_class()}));
+  v1::ImportRecipeResponse response;
+  *response.mutable_recipe() = std::move(imported.recipe);
+  for (const std::string& warning : imported.warnings) response.add_warnings(warning);
+  return MessageBuilder(response).Build();
+}
+
+v1::Limits DescribeLimits(const job::Limits& limits, int64_t max_message_bytes) {
+  v1::Limits wire;
+  wire.set_max_message_bytes(max_message_bytes);
+  wire.set_max_input_bytes(limits.max_input_bytes);
+  wire.set_max_output_bytes(limits.max_output_bytes);
+  wire.set_max_image_pixels(limits.max_image_pixels);
+  wire.set_max_image_side(limits.max_image_side);
+  wire.set_max_jpeg_scans(limits.max_jpeg_scans);
+  wire.set_max_boxes(limits.max_boxes);
+  wire.set_max_multiply_adds(limits.max_multiply_adds);
+  wire.set_memory_budget_bytes(limits.memory_budget_bytes);
+  *wire.mutable_item_timeout() =
+      google::protobuf::util::TimeUtil::MillisecondsToDuration(limits.item_timeout.count());
+  return wire;
+}
+
+v1::GetServerInfoResponse DescribeServer(Backend& backend) {
+  job::Runner& runner = backend.workshop.runner;
+  v1::GetServerInfoResponse info;
+  info.set_version(HALFPIXEL_VERSION);
+  info.set_backend(runner.executor().backend());
+  for (const std::string& name : AvailableBackends()) info.add_available_backends(name);
+  info.set_threads(runner.executor().threads());
+  for (const auto format : codec::kDecodableFormats) info.add_input_formats(FormatName(format));
+  for (const auto format : codec::kEncodableFormats) info.add_output_formats(FormatName(format));
+  for (const auto& [name, recipe] : runner.catalog().presets()) {
+    v1::Preset& preset = *info.add_presets();
+    preset.set_name(name);
+    *preset.mutable_recipe() = recipe;
+  }
+  *info.mutable_limits() = DescribeLimits(runner.limits(), backend.options.max_message_bytes);
+  return info;
+}
+
+}  // namespace
+
+ResizerService::ResizerService(Backend& backend)
+    : backend_(backend), server_info_(MessageBuilder(DescribeServer(backend)).Build()) {
+  using Context = grpc::CallbackServerContext;
+  const auto answered_by = [](Query query) {
+    return [query](Backend& backend, Context& context) {
+      return NewQueryCall(backend, context, query);
+    };
+  };
+  Add(kResizeMethod, NewResizeCall);
+  Add(kResizeStreamMethod, NewResizeStreamCall);
+  Add(kExplainMethod, answered_by(Explain));
+  Add(kImportRecipeMethod, answered_by(ImportRecipe));
+  Add(kGetServerInfoMethod, [this](Backend& backend, Context& context) {
+    return NewConstantCall(backend, context, server_info_);
+  });
+}
+
+// As generated services do it. A generic service would be missing from reflection's list.
+void ResizerService::Add(const char* method, CallFactory factory) {
+  using Handler = grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
+  AddMethod(new grpc::internal::RpcServiceMethod(method, grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                 nullptr));
+  auto begin = [this, factory = std::move(factory)](grpc::CallbackServerContext* context) {
+    const std::shared_ptr<Call> call = factory(backend_, *context);
+    call->Begin();
+    return call.get();
+  };
+  MarkMethodRawCallback(method_count_++, new Handler(std::move(begin)));
+}
+
+}  // namespace halfpixel::rpc

@@ -1,0 +1,72 @@
+// Protobuf messages whose bulk bytes stay in gRPC's slices. The client library uses this too.
+#pragma once
+
+#include <google/protobuf/message_lite.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/slice.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halfpixel/status.h"
+
+namespace halfpixel::rpc {
+
+using Slices = std::vector<grpc::Slice>;
+
+inline constexpr char kServiceName[] = "halfpixel.v1.Resizer";
+inline constexpr char kResizeMethod[] = "/halfpixel.v1.Resizer/Resize";
+inline constexpr char kResizeStreamMethod[] = "/halfpixel.v1.Resizer/ResizeStream";
+inline constexpr char kExplainMethod[] = "/halfpixel.v1.Resizer/Explain";
+inline constexpr char kImportRecipeMethod[] = "/halfpixel.v1.Resizer/ImportRecipe";
+inline constexpr char kGetServerInfoMethod[] = "/halfpixel.v1.Resizer/GetServerInfo";
+
+inline constexpr char kReasonKey[] = "halfpixel-reason";
+inline constexpr char kMoveOn[] = "MOVE_ON";
+inline constexpr size_t kChunkBytes = size_t{1} << 20;
+
+int64_t TotalSize(const Slices& slices);
+
+inline std::string_view AsChars(const grpc::Slice& slice) {
+  return {reinterpret_cast<const char*>(slice.begin()), slice.size()};
+}
+
+std::string Flatten(const Slices& slices);
+
+// Leaves `buffer` empty.
+Slices TakeSlices(grpc::ByteBuffer& buffer);
+
+struct SplitMessage {
+  Slices field;  // The field's value.
+  Slices rest;   // The message without it.
+};
+
+// Cuts a length-delimited field, which is not a repeated one, out of a message. Copies nothing.
+StatusOr<SplitMessage> Split(const Slices& message, int field_number);
+
+// Parsing can take many times a message's size, so one over 1 MiB is refused.
+Status Parse(const Slices& bytes, google::protobuf::MessageLite& message);
+
+// Parses all of `bytes` but one field, and returns that field's value.
+StatusOr<Slices> ParseExcept(int field_number, const Slices& bytes,
+                             google::protobuf::MessageLite& message);
+
+// A slice of `bytes` that keeps their `owner` alive.
+grpc::Slice Borrow(std::string_view bytes, std::shared_ptr<const void> owner);
+
+// Builds a message out of `head` and length-delimited fields that are not copied.
+class MessageBuilder {
+ public:
+  explicit MessageBuilder(const google::protobuf::MessageLite& head);
+
+  MessageBuilder& Add(int field_number, const Slices& value);
+  grpc::ByteBuffer Build() const { return {slices_.data(), slices_.size()}; }
+
+ private:
+  Slices slices_;
+};
+
+}  // namespace halfpixel::rpc
