@@ -149,8 +149,8 @@ int64_t MaxEncodedBytes(const TensorInfo& tensor, const EncodeOptions& options) 
 }
 
 int64_t EncodeWorkingBytes(const TensorInfo& tensor, const EncodeOptions& options) {
-  // The file is copied when it outgrows its buffer.
-  const int64_t common = (1 << 20) + MaxEncodedBytes(tensor, options);
+  // When the file outgrows its buffer, it is copied to one twice as large.
+  const int64_t common = (1 << 20) + 2 * MaxEncodedBytes(tensor, options);
   if (options.format != Format::kWebp) {
     return common + (options.format == Format::kJpeg ? 32 : 8) * RowBytes(tensor);
   }

@@ -178,7 +178,7 @@ class JpegDecoder final : public Decoder {
       case JWRN_NOT_SEQUENTIAL:
         return true;
       case JWRN_EXTRANEOUS_DATA:
-        if (sink_ == nullptr || may_end_early) return true;
+        if (!in_scan_ || may_end_early) return true;
         return !reached_end_of_file_ &&
                IsPadding(file_.substr(0, info_.src->next_input_byte - Unsigned(file_)),
                          errors_.msg_parm.i[0]);
@@ -194,8 +194,11 @@ class JpegDecoder final : public Decoder {
 
   static void OnMessage(j_common_ptr info, int level) {
     auto& self = *static_cast<JpegDecoder*>(info->client_data);
-    const bool is_warning = level < 0;
-    if (is_warning && !self.ToleratesWarning()) info->err->error_exit(info);
+    if (level >= 0) {  // Not a warning but a trace, which every marker leaves.
+      self.in_scan_ = info->err->msg_code == JTRC_SOS_PARAMS || info->err->msg_code == JTRC_RST;
+    } else if (!self.ToleratesWarning()) {
+      info->err->error_exit(info);
+    }
   }
 
   // Counts scans again, since libjpeg may find some that the survey took for a segment's payload.
@@ -219,6 +222,7 @@ class JpegDecoder final : public Decoder {
   Status stop_;              // Why a callback ended the decode.
   int last_scan_ = 1;
   bool has_many_scans_ = false;
+  bool in_scan_ = false;
   bool reached_end_of_file_ = false;
 };
 

@@ -256,3 +256,9 @@ ODD_JPEGS = {
 def test_harmless_jpeg_oddities(codec, name):
     assert ODD_JPEGS[name] != JPEG
     assert_same(codec.decode(ODD_JPEGS[name]), pillow(JPEG))
+
+
+def test_stray_bytes_before_each_scan_of_a_progressive_jpeg(codec):
+    file = save(picture("RGB"), "JPEG", progressive=True)
+    stray = b"\xff\xfe\0\2" + b"stray bytes" * 9  # After an empty comment.
+    assert_same(codec.decode(file.replace(b"\xff\xda", stray + b"\xff\xda")), pillow(file))
