@@ -1,12 +1,15 @@
 """A thin client: arrays and bytes in, arrays and bytes out, over a channel with gRPC's defaults."""
 
+import queue
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
 import ml_dtypes
 import numpy as np
+import pytest
 
 from support.proto import make_recipe, pb
 
@@ -32,6 +35,16 @@ class ServiceError(Exception):
     def from_item(cls, error: Any) -> "ServiceError":
         code = next(code for code in grpc.StatusCode if code.value[0] == error.code)
         return cls(code.name, error.reason, error.message)
+
+
+@contextmanager
+def refused(code: str, reason: str, *words: str) -> Iterator[None]:
+    """Expects a ServiceError whose message has all the words."""
+    with pytest.raises(ServiceError) as caught:
+        yield
+    error = caught.value
+    assert (error.code, error.reason) == (code, reason), error
+    assert all(word in error.message for word in words), error
 
 
 @dataclass
@@ -122,6 +135,22 @@ def read_answers(call: Iterable[Any]) -> Iterator[Answer]:
     assert not messages
 
 
+class OpenStream:
+    """A ResizeStream call that a test feeds step by step."""
+
+    def __init__(self, method: Any) -> None:
+        self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.call = method(iter(self._messages.get, None), timeout=TIMEOUT)
+        self.answers = read_answers(self.call)
+
+    def send(self, messages: Iterable[Any]) -> None:
+        for message in messages:
+            self._messages.put(message)
+
+    def close(self) -> None:
+        self._messages.put(None)
+
+
 class Client:
     """Methods that take `*args, **fields` take the arguments of make_item."""
 
@@ -146,6 +175,9 @@ class Client:
 
     def stream(self, messages: Iterable[Any]) -> Iterator[Answer]:
         return read_answers(self.method("ResizeStream")(iter(messages), timeout=TIMEOUT))
+
+    def open_stream(self) -> OpenStream:
+        return OpenStream(self.method("ResizeStream"))
 
     def unary(self, *args: Any, **fields: Any) -> Answer:
         """One item through Resize, so with a reply of up to 4 MiB."""

@@ -62,6 +62,9 @@ class Server(Client):
         samples = re.findall(r"^halfpixel_(.+) (\S+)$", self.metrics_text(), re.MULTILINE)
         return {series: float(value) for series, value in samples}
 
+    def wait_for(self, series: str, value: float) -> None:
+        wait_until(lambda: self.metrics()[series] == value)
+
     def stop(self) -> None:
         """Sends SIGTERM, and fails unless the server has stayed up and now exits with 0."""
         self.channel.close()
