@@ -13,6 +13,7 @@ file(CONFIGURE OUTPUT presets.inc CONTENT "@preset_entries@" @ONLY)
 
 add_library(halfpixel_recipe STATIC
   catalog.cc
+  check.cc
   convert.cc
   hugging_face_classes.cc
   import.cc

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/recipe/check.h"
 #include "server/recipe/import.h"
 #include "server/recipe/json.h"
 #include "server/recipe/merge.h"
@@ -45,11 +46,20 @@ StatusOr<std::set<fs::path>> ListRecipeFiles(const std::string& directory) {
   return paths;
 }
 
+// As a model's node does when it computes its sizes or its roi at run time.
+bool LeavesInputsToRequests(const v1::Recipe& recipe) {
+  const v1::OnnxResize& onnx = recipe.onnx();
+  const bool crops = onnx.coordinate_transformation_mode() ==
+                     v1::COORDINATE_TRANSFORMATION_MODE_TF_CROP_AND_RESIZE;
+  return recipe.has_onnx() &&
+         ((onnx.sizes().empty() && onnx.scales().empty()) || (crops && onnx.roi().empty()));
+}
+
 StatusOr<Imported> ImportPreset(const fs::path& path) {
   HP_ASSIGN_OR_RETURN(Imported imported, ImportFile(path));
-  if (const Status status = Validate(imported.recipe); !status.ok()) {
-    return InvalidRecipe(path.string(), ": ", status.message());
-  }
+  const v1::Recipe& recipe = imported.recipe;
+  const Status status = LeavesInputsToRequests(recipe) ? Validate(recipe) : CheckRecipe(recipe);
+  if (!status.ok()) return InvalidRecipe(path.string(), ": ", status.message());
   return imported;
 }
 
