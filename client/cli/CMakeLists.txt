@@ -1,0 +1,30 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_executable(halfpixel
+  arguments.cc
+  bench.cc
+  connection.cc
+  console.cc
+  destination.cc
+  explain.cc
+  files.cc
+  formats.cc
+  info.cc
+  input.cc
+  interrupts.cc
+  item.cc
+  main.cc
+  npy.cc
+  recipe_check.cc
+  recipe_flags.cc
+  report_json.cc
+  report_text.cc
+  resize.cc
+  walker.cc)
+set_source_files_properties(arguments.cc PROPERTIES
+  COMPILE_DEFINITIONS HALFPIXEL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(halfpixel PRIVATE
+  halfpixel_client halfpixel_codec halfpixel_recipe halfpixel_server_lib
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

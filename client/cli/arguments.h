@@ -1,0 +1,38 @@
+// The command line, split into its parts.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace halfpixel::cli {
+
+enum class Command { kResize, kExplain, kBench, kInfo };
+
+// The recipe flags that were given, such as "--sizes", with their values. A switch has "" for one.
+using FlagValues = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+struct Arguments {
+  Command command = Command::kInfo;
+  std::vector<std::string> inputs;
+  std::string output;
+  std::optional<std::string> format;
+  FlagValues recipe;
+
+  std::optional<std::string> server;
+  std::string backend = "auto";
+  int threads = 0;
+
+  std::optional<std::string> shape;
+  std::string input_dtype = "float32";
+  double seconds = 1;
+  bool json = false;
+};
+
+// Gives an exit status instead once it has printed the help, the version or an error.
+std::variant<Arguments, int> ParseArguments(int argc, const char* const* argv);
+
+}  // namespace halfpixel::cli

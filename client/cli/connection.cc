@@ -1,0 +1,39 @@
+#include "client/cli/connection.h"
+
+#include "core/base/errors.h"
+
+namespace halfpixel::cli {
+namespace {
+
+StatusOr<Connection> StartOwnServer(const Arguments& arguments) {
+  ServerOptions options;
+  options.job.backend = arguments.backend;
+  options.job.threads = arguments.threads;
+  StatusOr<std::unique_ptr<Server>> server = Server::Start(options);
+  if (!server.ok()) return InvalidOption(server.status().message());
+  const Client client((*server)->InProcessChannel());
+  return Connection{*std::move(server), client};
+}
+
+StatusOr<Connection> Dial(const std::string& address) {
+  if (address.empty()) return InvalidOption("--server: the address is empty");
+  HP_ASSIGN_OR_RETURN(const Client client, Client::Connect(address));
+  return Connection{nullptr, client};
+}
+
+}  // namespace
+
+StatusOr<Connection> Connection::Open(const Arguments& arguments) {
+  HP_ASSIGN_OR_RETURN(Connection connection,
+                      arguments.server ? Dial(*arguments.server) : StartOwnServer(arguments));
+  HP_ASSIGN_OR_RETURN(connection.info, connection.client.GetServerInfo());
+  return connection;
+}
+
+recipe::Catalog::Presets Connection::Presets() const {
+  recipe::Catalog::Presets presets;
+  for (const v1::Preset& preset : info.presets()) presets[preset.name()] = preset.recipe();
+  return presets;
+}
+
+}  // namespace halfpixel::cli

@@ -1,0 +1,66 @@
+#include <iostream>
+
+#include "client/cli/commands.h"
+#include "client/cli/connection.h"
+#include "client/cli/console.h"
+#include "client/cli/input.h"
+#include "client/cli/item.h"
+#include "client/cli/report.h"
+#include "client/cli/values.h"
+#include "core/base/errors.h"
+#include "server/recipe/convert.h"
+#include "server/recipe/json.h"
+#include "server/recipe/spelling.h"
+
+namespace halfpixel::cli {
+namespace {
+
+StatusOr<v1::TensorInfo> ParseShape(const Arguments& arguments) {
+  const StatusOr<Shape> shape = ParseList<int64_t>(*arguments.shape);
+  if (!shape.ok()) return InvalidOption("--shape: ", shape.status().message());
+  const auto dtype = recipe::ParseEnum<v1::DataType>(arguments.input_dtype, "--input-dtype");
+  if (!dtype.ok()) return InvalidOption(dtype.status().message());
+
+  v1::TensorInfo tensor;
+  tensor.set_dtype(*dtype);
+  tensor.mutable_shape()->Add(shape->begin(), shape->end());
+  const Status valid = recipe::FromProto(tensor).status();
+  if (valid.code() == StatusCode::kInvalidArgument) return InvalidOption(valid.message());
+  return tensor;
+}
+
+StatusOr<v1::ExplainResponse> ExplainFile(const Connection& connection, const fs::path& path,
+                                          const v1::Item& item) {
+  HP_ASSIGN_OR_RETURN(const Request request,
+                      LoadInput(path, item, connection.info.limits().max_input_bytes()));
+  const std::string_view data = request.item.has_tensor() ? std::string_view() : request.data;
+  return connection.client.Explain(request.item, data);
+}
+
+}  // namespace
+
+StatusOr<int> RunExplain(const Arguments& arguments) {
+  HP_ASSIGN_OR_RETURN(v1::Item item, ParseItem(arguments));
+  if (arguments.shape) {
+    HP_ASSIGN_OR_RETURN(*item.mutable_tensor(), ParseShape(arguments));
+  }
+  HP_ASSIGN_OR_RETURN(const Connection connection, Connection::Open(arguments));
+  HP_ASSIGN_OR_RETURN(const Order order,
+                      CompleteItem(item, arguments, connection.Presets(), v1::FORMAT_UNSPECIFIED));
+
+  if (!arguments.shape && arguments.inputs.empty()) {
+    if (!item.boxes().empty()) return InvalidOption("--box needs an input; recipes hold no boxes");
+    std::cout << recipe::ToJson(order.recipe);
+    return kExitSuccess;
+  }
+  const std::string name = arguments.shape ? "--shape " + *arguments.shape : arguments.inputs[0];
+  const StatusOr<v1::ExplainResponse> explanation = arguments.shape
+                                                        ? connection.client.Explain(order.item)
+                                                        : ExplainFile(connection, name, order.item);
+  if (!explanation.ok()) return AboutFile(name, explanation.status());
+  PrintWarnings(name, explanation->result());
+  std::cout << (arguments.json ? ToJson(*explanation) : ToText(*explanation));
+  return kExitSuccess;
+}
+
+}  // namespace halfpixel::cli

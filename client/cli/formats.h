@@ -1,0 +1,31 @@
+// File formats, by name and by content. FORMAT_TENSOR stands for .npy.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "client/cli/files.h"
+#include "halfpixel/status.h"
+#include "halfpixel/v1/recipe.pb.h"
+
+namespace halfpixel::cli {
+
+// In lower case and without the dot.
+std::string ExtensionOf(const fs::path& path);
+
+// Whether the name is that of a .npy file or an image, even one that cannot be decoded.
+bool HasInputExtension(const fs::path& path);
+
+// Whether the file starts as a .npy file or an image that can be decoded does.
+bool HasInputContent(const fs::path& path);
+
+// The output format that an extension such as "jpg" stands for.
+StatusOr<v1::Format> FormatOfExtension(std::string_view extension);
+
+std::string_view UsualExtension(v1::Format format);
+
+// What FORMAT_SAME makes of an image file. Nothing if it is not one.
+std::optional<v1::Format> SameFormat(std::string_view image);
+
+}  // namespace halfpixel::cli

@@ -1,0 +1,46 @@
+#include "client/cli/input.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "client/cli/console.h"
+#include "client/cli/formats.h"
+#include "client/cli/npy.h"
+#include "core/base/errors.h"
+#include "server/recipe/convert.h"
+
+namespace halfpixel::cli {
+
+StatusOr<Request> LoadInput(const fs::path& path, const v1::Item& item, int64_t max_input_bytes) {
+  // A .npy file's header is not sent, so it does not count against the limit.
+  constexpr int64_t kHeaderRoom = 4096;
+  const bool named_npy = ExtensionOf(path) == "npy";
+  const int64_t room =
+      std::min(named_npy ? kHeaderRoom : 0, std::numeric_limits<int64_t>::max() - max_input_bytes);
+
+  Request request{.id = path.string(), .item = item};
+  HP_ASSIGN_OR_RETURN(request.data, ReadFile(path, max_input_bytes + room));
+  if (request.data.empty()) return InvalidInput("the file is empty");
+  const bool is_tensor = IsNpy(request.data) || (named_npy && !SameFormat(request.data));
+  if (!is_tensor) return request;
+
+  HP_ASSIGN_OR_RETURN(NpyArray array, ParseNpy(std::move(request.data)));
+  if (array.trailing_bytes > 0) {
+    PrintWarning(Concat(request.id, ": ignored ", array.trailing_bytes, " bytes after the array"));
+  }
+  *request.item.mutable_tensor() = recipe::ToProto(array.tensor);
+  request.data = std::move(array.data);
+  return request;
+}
+
+Status AboutFile(const fs::path& path, const Status& status) {
+  return {status.code(), status.reason(), Concat(path.string(), ": ", status.message())};
+}
+
+void PrintWarnings(const fs::path& path, const v1::Result& result) {
+  for (const std::string& warning : result.warnings()) {
+    PrintWarning(Concat(path.string(), ": ", warning));
+  }
+}
+
+}  // namespace halfpixel::cli

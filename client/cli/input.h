@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "client/cli/files.h"
+#include "halfpixel/client.h"
+
+namespace halfpixel::cli {
+
+// A request to do `item` to the image or the .npy file at `path`, which is also its id.
+// `max_input_bytes` is the server's limit: a file that must be over it is not read.
+StatusOr<Request> LoadInput(const fs::path& path, const v1::Item& item, int64_t max_input_bytes);
+
+// `status` with the file's name in front.
+Status AboutFile(const fs::path& path, const Status& status);
+
+void PrintWarnings(const fs::path& path, const v1::Result& result);
+
+}  // namespace halfpixel::cli

@@ -1,0 +1,99 @@
+#include "client/cli/item.h"
+
+#include "client/cli/console.h"
+#include "client/cli/formats.h"
+#include "client/cli/recipe_check.h"
+#include "client/cli/recipe_flags.h"
+#include "core/base/errors.h"
+#include "server/recipe/import.h"
+#include "server/recipe/merge.h"
+#include "server/recipe/spelling.h"
+
+namespace halfpixel::cli {
+namespace {
+
+// Empty if the flag was not given.
+std::string ValueOf(const FlagValues& flags, std::string_view name) {
+  const auto given = flags.find(name);
+  return given == flags.end() ? "" : given->second.front();
+}
+
+StatusOr<v1::Recipe> ImportRecipe(const FlagValues& flags) {
+  const StatusOr<recipe::Imported> imported = recipe::ImportFile(
+      ValueOf(flags, "--recipe"),
+      {.node = ValueOf(flags, "--node"), .processor_class = ValueOf(flags, "--processor-class")});
+  if (!imported.ok()) return InvalidOption(imported.status().message());
+  for (const std::string& warning : imported->warnings) PrintWarning(warning);
+  return imported->recipe;
+}
+
+StatusOr<v1::Recipe> BaseOf(const v1::Item& item, const recipe::Catalog::Presets& presets) {
+  if (!item.has_preset()) return item.recipe();
+  if (const auto found = presets.find(item.preset()); found != presets.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& preset : presets) names.push_back(preset.first);
+  return InvalidOption("--preset: unknown preset \"", item.preset(), '"',
+                       recipe::Suggest(item.preset(), names));
+}
+
+// Both forms of resize have the field, so it goes to the one that the rest of the call uses.
+Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides) {
+  const bool on = flags.contains("--antialias");
+  if (!on && !flags.contains("--no-antialias")) return {};
+  const v1::Recipe merged = recipe::Merge(base, overrides);
+  if (merged.has_onnx()) {
+    overrides.mutable_onnx()->set_antialias(on);
+  } else if (merged.has_spatial()) {
+    overrides.mutable_spatial()->set_antialias(on);
+  } else {
+    return InvalidOption(on ? "--antialias" : "--no-antialias",
+                         " needs a resize, such as --size or --sizes");
+  }
+  return {};
+}
+
+bool MakesTensors(const v1::Recipe& recipe) {
+  const v1::Output& output = recipe.output();
+  return output.has_rescale() || !output.mean().empty() || !output.std().empty() ||
+         output.dtype() != v1::DATA_TYPE_UNSPECIFIED ||
+         output.arrangement_case() != v1::Output::ARRANGEMENT_NOT_SET ||
+         recipe.onnx().image_as_nchw();
+}
+
+}  // namespace
+
+StatusOr<v1::Item> ParseItem(const Arguments& arguments) {
+  const FlagValues& flags = arguments.recipe;
+  v1::Item item;
+  HP_RETURN_IF_ERROR(ApplyRecipeFlags(flags, item));
+  if (arguments.format) {
+    const StatusOr<v1::Format> format = FormatOfExtension(*arguments.format);
+    if (!format.ok()) return InvalidOption("--format: ", format.status().message());
+    item.mutable_overrides()->mutable_output()->set_format(*format);
+  }
+  if (flags.contains("--preset")) item.set_preset(ValueOf(flags, "--preset"));
+  if (flags.contains("--recipe")) {
+    HP_ASSIGN_OR_RETURN(*item.mutable_recipe(), ImportRecipe(flags));
+  }
+  return item;
+}
+
+StatusOr<Order> CompleteItem(v1::Item item, const Arguments& arguments,
+                             const recipe::Catalog::Presets& presets, v1::Format default_format) {
+  HP_ASSIGN_OR_RETURN(const v1::Recipe base, BaseOf(item, presets));
+  v1::Recipe& overrides = *item.mutable_overrides();
+  HP_RETURN_IF_ERROR(ApplyAntialias(arguments.recipe, base, overrides));
+
+  v1::Recipe merged = recipe::Merge(base, overrides);
+  if (merged.output().format() == v1::FORMAT_UNSPECIFIED && !MakesTensors(merged)) {
+    const v1::Format format = merged.output().has_quality() ? v1::FORMAT_SAME : default_format;
+    if (format != v1::FORMAT_UNSPECIFIED) overrides.mutable_output()->set_format(format);
+    merged = recipe::Merge(base, overrides);
+  }
+  if (const Status status = CheckRecipe(merged); !status.ok()) {
+    return InvalidOption(status.message());
+  }
+  return Order{std::move(item), std::move(merged)};
+}
+
+}  // namespace halfpixel::cli
