@@ -1,6 +1,7 @@
 #include "server/codec/color.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -16,7 +17,7 @@ template <typename T>
 uint8_t ToByte(T sample) {
   if constexpr (std::is_floating_point_v<T>) {
     if (!(sample > 0)) return 0;  // NaN too.
-    return static_cast<uint8_t>(std::min<double>(sample, 1) * 255 + 0.5);
+    return static_cast<uint8_t>(std::lrint(std::min<double>(sample, 1) * 255));
   } else {
     return sample >> (8 * (sizeof(T) - 1));  // The high byte, as libpng, Pillow and libvips take.
   }

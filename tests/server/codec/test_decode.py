@@ -262,3 +262,13 @@ def test_stray_bytes_before_each_scan_of_a_progressive_jpeg(codec):
     file = save(picture("RGB"), "JPEG", progressive=True)
     stray = b"\xff\xfe\0\2" + b"stray bytes" * 9  # After an empty comment.
     assert_same(codec.decode(file.replace(b"\xff\xda", stray + b"\xff\xda")), pillow(file))
+
+
+@pytest.mark.parametrize("denominator", [2, 4, 8])
+def test_fast_jpeg_is_pillows_draft(server, denominator):
+    file = save(picture("RGB", height=96, width=160), "JPEG", exif=exif(6))
+    draft = opened(file)
+    draft.draft("RGB", (160 // denominator, 96 // denominator))
+    size = {"width": draft.height, "height": draft.width}
+    recipe = {"decode": {"fast_jpeg": True}, "spatial": {"size": size}}
+    assert_same(server.resize(file, recipe), np.rot90(np.asarray(draft), -1))

@@ -1,5 +1,8 @@
 """Written files, as Pillow and OpenCV read them."""
 
+import shutil
+import subprocess
+
 import cv2
 import numpy as np
 import pytest
@@ -16,6 +19,7 @@ from server.codec.pictures import (
     save,
 )
 from support.client import ServiceError
+from support.paths import BIN, ROOT
 
 
 def profile_for(space):
@@ -136,3 +140,27 @@ def test_an_unfit_profile_is_dropped_with_a_warning(codec, mode, profile, color,
 def test_one_pixel(codec, format):
     file = codec.encode(np.full((1, 1, 3), 128, np.uint8), format)
     assert_same(pillow(file), np.asarray(Image.new("RGB", (1, 1), (128, 128, 128))))
+
+
+def test_the_palette_grows_to_cover_a_padding_index(cli, tmp_path):
+    mask = picture("RGB", height=8, width=8).quantize(4)
+    mask.save(tmp_path / "mask.png")
+    flags = ["--color", "indices", "--pad", "10x10", "--pad-value", 255]
+    done = cli("resize", tmp_path / "mask.png", "-o", tmp_path / "padded.png", *flags)
+    assert done.returncode == 0, done.stderr
+    file = (tmp_path / "padded.png").read_bytes()
+    assert_same(pillow(file)[..., 0], np.pad(mask, 1, constant_values=255))
+    assert opened(file).getpalette() == mask.getpalette() + [0] * 3 * 252
+
+
+def test_without_the_opencv_module_only_its_formats_fail(tmp_path):
+    (tmp_path / "bin").mkdir()
+    program = shutil.copy(BIN / "halfpixel", tmp_path / "bin")
+
+    def write(name):
+        command = [program, "resize", ROOT / "examples/hills.jpg", "-o", tmp_path / name]
+        return subprocess.run([*command, "--fit", "9x9"], capture_output=True, text=True)
+
+    assert write("out.png").returncode == 0
+    refused = write("out.webp")
+    assert refused.returncode == 1 and "OpenCV module" in refused.stderr
