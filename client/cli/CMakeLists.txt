@@ -17,7 +17,6 @@ add_executable(halfpixel
   item.cc
   main.cc
   npy.cc
-  recipe_check.cc
   recipe_flags.cc
   report_json.cc
   report_text.cc

@@ -43,7 +43,8 @@ StatusOr<BenchFigures> Measure(job::Runner& runner, const v1::Item& item,
 
 StatusOr<BenchFigures> MeasureFile(job::Runner& runner, const fs::path& path, const v1::Item& item,
                                    double seconds) {
-  HP_ASSIGN_OR_RETURN(const Request request, LoadInput(path, item, runner.limits().max_input_bytes));
+  HP_ASSIGN_OR_RETURN(const Request request,
+                      LoadInput(path, item, runner.limits().max_input_bytes));
   // A server receives inputs into such buffers, and their alignment affects the time.
   const job::Buffer input = runner.buffers().Take(request.data.size());
   std::copy_n(reinterpret_cast<const std::byte*>(request.data.data()), input.size(),

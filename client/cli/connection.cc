@@ -9,6 +9,10 @@ StatusOr<Connection> StartOwnServer(const Arguments& arguments) {
   ServerOptions options;
   options.job.backend = arguments.backend;
   options.job.threads = arguments.threads;
+  if (arguments.command == Command::kExplain) {
+    // Explain takes a whole image in one message, and should take any that `resize` does.
+    options.max_message_bytes += options.job.limits.max_input_bytes;
+  }
   StatusOr<std::unique_ptr<Server>> server = Server::Start(options);
   if (!server.ok()) return InvalidOption(server.status().message());
   const Client client((*server)->InProcessChannel());

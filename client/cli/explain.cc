@@ -33,8 +33,7 @@ StatusOr<v1::ExplainResponse> ExplainFile(const Connection& connection, const fs
                                           const v1::Item& item) {
   HP_ASSIGN_OR_RETURN(const Request request,
                       LoadInput(path, item, connection.info.limits().max_input_bytes()));
-  const std::string_view data = request.item.has_tensor() ? std::string_view() : request.data;
-  return connection.client.Explain(request.item, data);
+  return connection.client.Explain(request.item, request.data);
 }
 
 }  // namespace

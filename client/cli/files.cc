@@ -99,16 +99,15 @@ std::optional<FileId> IdOf(const fs::path& path) {
   return FileId{facts.st_dev, facts.st_ino};
 }
 
-StatusOr<std::string> ReadFile(const fs::path& path, int64_t max_bytes) {
+StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes, size_t slack_bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat facts {};
   if (!file.is_open() || fstat(file.number(), &facts) != 0) return SystemError();
-  if (facts.st_size > max_bytes) {
-    return LimitExceeded("its ", facts.st_size, " bytes are over the limit of ", max_bytes);
-  }
-  const auto limit = static_cast<size_t>(max_bytes);
-  HP_ASSIGN_OR_RETURN(std::string data, ReadUpTo(file, limit + 1, facts.st_size));
-  if (data.size() > limit) return LimitExceeded("it is over the limit of ", limit, " bytes");
+  const size_t size = facts.st_size;
+  const size_t most = max_bytes + slack_bytes;
+  if (size > most) return LimitExceeded("its ", size, " bytes are over the limit of ", max_bytes);
+  HP_ASSIGN_OR_RETURN(std::string data, ReadUpTo(file, most + 1, size));
+  if (data.size() > most) return LimitExceeded("it is over the limit of ", max_bytes, " bytes");
   return data;
 }
 

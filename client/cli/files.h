@@ -26,8 +26,8 @@ struct FileId {
 // Nothing if `path` leads nowhere.
 std::optional<FileId> IdOf(const fs::path& path);
 
-// All of a file or a pipe. Fails if it is longer than `max_bytes`.
-StatusOr<std::string> ReadFile(const fs::path& path, int64_t max_bytes);
+// All of a file or a pipe. Fails if it is over `max_bytes` by more than `slack_bytes`.
+StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes, size_t slack_bytes);
 
 // A file's first bytes, up to `count`.
 StatusOr<std::string> ReadHead(const fs::path& path, size_t count);

@@ -1,7 +1,6 @@
 #include "client/cli/input.h"
 
-#include <algorithm>
-#include <limits>
+#include <utility>
 
 #include "client/cli/console.h"
 #include "client/cli/formats.h"
@@ -13,20 +12,18 @@ namespace halfpixel::cli {
 
 StatusOr<Request> LoadInput(const fs::path& path, const v1::Item& item, int64_t max_input_bytes) {
   // A .npy file's header is not sent, so it does not count against the limit.
-  constexpr int64_t kHeaderRoom = 4096;
-  const bool named_npy = ExtensionOf(path) == "npy";
-  const int64_t room =
-      std::min(named_npy ? kHeaderRoom : 0, std::numeric_limits<int64_t>::max() - max_input_bytes);
-
-  Request request{.id = path.string(), .item = item};
-  HP_ASSIGN_OR_RETURN(request.data, ReadFile(path, max_input_bytes + room));
+  constexpr size_t kHeaderRoom = 4096;
+  Request request{.item = item};
+  HP_ASSIGN_OR_RETURN(request.data, ReadFile(path, max_input_bytes, kHeaderRoom));
   if (request.data.empty()) return InvalidInput("the file is empty");
+  const bool named_npy = ExtensionOf(path) == "npy";
   const bool is_tensor = IsNpy(request.data) || (named_npy && !SameFormat(request.data));
   if (!is_tensor) return request;
 
   HP_ASSIGN_OR_RETURN(NpyArray array, ParseNpy(std::move(request.data)));
   if (array.trailing_bytes > 0) {
-    PrintWarning(Concat(request.id, ": ignored ", array.trailing_bytes, " bytes after the array"));
+    PrintWarning(
+        Concat(path.string(), ": ignored ", array.trailing_bytes, " bytes after the array"));
   }
   *request.item.mutable_tensor() = recipe::ToProto(array.tensor);
   request.data = std::move(array.data);

@@ -7,7 +7,7 @@
 
 namespace halfpixel::cli {
 
-// A request to do `item` to the image or the .npy file at `path`, which is also its id.
+// A request to do `item` to the image or the .npy file at `path`.
 // `max_input_bytes` is the server's limit: a file that must be over it is not read.
 StatusOr<Request> LoadInput(const fs::path& path, const v1::Item& item, int64_t max_input_bytes);
 

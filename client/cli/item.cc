@@ -2,9 +2,9 @@
 
 #include "client/cli/console.h"
 #include "client/cli/formats.h"
-#include "client/cli/recipe_check.h"
 #include "client/cli/recipe_flags.h"
 #include "core/base/errors.h"
+#include "server/recipe/check.h"
 #include "server/recipe/import.h"
 #include "server/recipe/merge.h"
 #include "server/recipe/spelling.h"
@@ -90,7 +90,7 @@ StatusOr<Order> CompleteItem(v1::Item item, const Arguments& arguments,
     if (format != v1::FORMAT_UNSPECIFIED) overrides.mutable_output()->set_format(format);
     merged = recipe::Merge(base, overrides);
   }
-  if (const Status status = CheckRecipe(merged); !status.ok()) {
+  if (const Status status = recipe::CheckRecipe(merged); !status.ok()) {
     return InvalidOption(status.message());
   }
   return Order{std::move(item), std::move(merged)};

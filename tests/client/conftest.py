@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+
+@pytest.fixture(params=["in_process", "remote"])
+def where(request):
+    """The flags that choose a server. A test that takes them runs both ways."""
+    if request.param == "in_process":
+        return []
+    return ["--server", request.getfixturevalue("server").address]
+
+
+@pytest.fixture
+def succeed(cli):
+    """Runs `halfpixel`, which must neither fail nor warn, and gives its standard output."""
+
+    def run(*args, **options):
+        done = cli(*args, **options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    (tmp_path / "in").mkdir()
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def outputs(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def picture():
+    """Saves 64x48 pixels of new RGB noise, with Pillow's options, and gives them."""
+    random = np.random.default_rng(0)
+
+    def save(path, **options):
+        pixels = random.integers(0, 256, (48, 64, 3), np.uint8)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(path, **options)
+        return pixels
+
+    return save
