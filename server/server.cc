@@ -6,10 +6,10 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
-#include <atomic>
+#include <algorithm>
 #include <future>
 #include <limits>
-#include <optional>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -23,6 +23,8 @@ namespace halfpixel {
 namespace {
 
 constexpr auto kTick = std::chrono::milliseconds(250);
+// A connection that ends before its first call arrives would starve the client.
+constexpr std::chrono::milliseconds kShortestConnectionAge = std::chrono::seconds(10);
 
 int ClampToInt(int64_t value) {
   return static_cast<int>(std::min<int64_t>(value, std::numeric_limits<int>::max()));
@@ -42,8 +44,8 @@ void ConfigureTransport(const rpc::Backend& backend, grpc::ServerBuilder& builde
   // Probing widens every stream's window, and calls that wait unread would then fill memory.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, options.bdp_probe ? 1 : 0);
   // With no grace time this ends no call. It only sends new calls to a new connection.
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
-                             ClampToInt(options.stream_age.count()));
+  const auto connection_age = std::max(options.stream_age, kShortestConnectionAge);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, ClampToInt(connection_age.count()));
   // gRPC buffers an oversized message before it refuses it. This is far above normal use.
   grpc::ResourceQuota backstop;
   backstop.Resize(backend.workshop.runner.limits().memory_budget_bytes +
@@ -126,7 +128,7 @@ struct Server::Impl {
     bool drained = false;
     while (until.wait_for(kTick) == std::future_status::timeout) {
       backend.calls.Tick();
-      if (!draining) {
+      if (const std::lock_guard lock(draining_mutex); !draining) {
         KeepPollersAwake(stub);
         continue;
       }
@@ -138,7 +140,7 @@ struct Server::Impl {
   }
 
   void Shutdown() {
-    if (draining.exchange(true)) return;
+    if (const std::lock_guard lock(draining_mutex); std::exchange(draining, true)) return;
     if (grpc::HealthCheckServiceInterface* health = server->GetHealthCheckService()) {
       health->Shutdown();
     }
@@ -156,7 +158,8 @@ struct Server::Impl {
   std::unique_ptr<grpc::Server> server;
   std::vector<std::string> addresses;
   std::string metrics_address;
-  std::atomic<bool> draining = false;
+  std::mutex draining_mutex;  // Keeps the ticker's in-process call apart from shutting down.
+  bool draining = false;
   std::promise<void> stopped;
   std::thread ticker;
 };

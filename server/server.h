@@ -42,7 +42,8 @@ class Server {
   // Refuses new items, finishes those begun within the drain time, and stops serving.
   void Shutdown();
 
-  // A channel to this server that uses no socket.
+  // A channel to this server that uses no socket. Start no call on it once Shutdown has been
+  // called: gRPC 1.51 crashes.
   std::shared_ptr<grpc::Channel> InProcessChannel();
 
   // As in the options, with the ports that were bound.

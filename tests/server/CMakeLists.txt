@@ -1,0 +1,2 @@
+halfpixel_test(admission_test SOURCES job/admission_test.cc LIBRARIES halfpixel_admission)
+halfpixel_test(client_test SOURCES client_test.cc LIBRARIES halfpixel_client halfpixel_server_lib)

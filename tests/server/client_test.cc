@@ -1,0 +1,143 @@
+// The C++ client against a real server, in process and over TCP.
+#include "halfpixel/client.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <stdexcept>
+#include <string>
+
+#include "server/server.h"
+
+namespace halfpixel {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+// Nearest at twice the length repeats each byte.
+v1::Item Doubling(const std::string& data) {
+  v1::Item item;
+  item.mutable_tensor()->set_dtype(v1::DATA_TYPE_UINT8);
+  item.mutable_tensor()->add_shape(std::ssize(data));
+  item.mutable_recipe()->mutable_onnx()->add_scales(2);
+  return item;
+}
+
+std::string Doubled(const std::string& data) {
+  std::string doubled;
+  for (const char byte : data) doubled.append(2, byte);
+  return doubled;
+}
+
+std::string Pattern(size_t size, size_t seed) {
+  std::string data(size, '\0');
+  for (size_t i = 0; i < size; ++i) data[i] = static_cast<char>((i + seed) % 251);
+  return data;
+}
+
+class ClientTest : public testing::TestWithParam<bool> {
+ protected:
+  void Start(ServerOptions options = {}) {
+    if (GetParam()) options.listen = {"127.0.0.1:0"};
+    StatusOr<std::unique_ptr<Server>> server = Server::Start(options);
+    if (!server.ok()) throw std::runtime_error(server.status().message());
+    server_ = *std::move(server);
+    StatusOr<Client> client = GetParam() ? Client::Connect(server_->addresses().front())
+                                         : Client(server_->InProcessChannel());
+    if (!client.ok()) throw std::runtime_error(client.status().message());
+    client_ = *std::move(client);
+  }
+
+  // Streams items, checks that each is answered once and rightly, and returns the most in flight.
+  int Stream(int count, size_t size, const StreamOptions& options = {}) {
+    std::map<std::string, std::string> unanswered;
+    int pulled = 0;
+    int most = 0;
+    const auto source = [&]() -> std::optional<Request> {
+      if (pulled == count) return std::nullopt;
+      const std::string id = std::to_string(pulled++);
+      const std::string& data = unanswered[id] = Pattern(size, pulled);
+      most = std::max(most, static_cast<int>(unanswered.size()));
+      return Request{id, Doubling(data), data};
+    };
+    const auto sink = [&](const std::string& id, const StatusOr<Reply>& reply) {
+      ASSERT_TRUE(reply.ok()) << reply.status().message();
+      EXPECT_TRUE(reply->data == std::vector{Doubled(unanswered.at(id))});
+      unanswered.erase(id);
+    };
+    const Status status = client_->ResizeStream(source, sink, options);
+    EXPECT_TRUE(status.ok()) << status.message();
+    EXPECT_EQ(pulled, count);
+    EXPECT_TRUE(unanswered.empty());
+    return most;
+  }
+
+  std::unique_ptr<Server> server_;
+  std::optional<Client> client_;
+};
+
+TEST_P(ClientTest, ResizesAnySize) {
+  Start();
+  for (const size_t size : {0, 3, 1 << 20, 5'000'000}) {
+    const std::string data = Pattern(size, 0);
+    const StatusOr<Reply> reply = client_->Resize(Doubling(data), data);
+    ASSERT_TRUE(reply.ok()) << reply.status().message();
+    EXPECT_TRUE(reply->data == std::vector{Doubled(data)});
+  }
+}
+
+TEST_P(ClientTest, CallsTheOtherMethods) {
+  Start({.job = {.threads = 3}});
+  EXPECT_EQ(client_->GetServerInfo()->threads(), 3);
+  EXPECT_EQ(client_->Explain(Doubling("abc"))->result().outputs(0).size_bytes(), 6);
+  v1::ImportRecipeRequest request;
+  request.set_document(R"({"version": 1, "spatial": {"short_side": 7}})");
+  EXPECT_EQ(client_->ImportRecipe(request)->recipe().spatial().short_side(), 7);
+}
+
+TEST_P(ClientTest, ReportsTheServersReason) {
+  Start();
+  EXPECT_EQ(client_->Resize(Doubling("abc"), Pattern(9 << 20, 0)).status().reason(),
+            "INVALID_INPUT");
+  EXPECT_EQ(client_->Explain({}, "not an image").status().reason(), "UNSUPPORTED_FORMAT");
+}
+
+TEST_P(ClientTest, BoundsWhatIsInFlight) {
+  Start();
+  EXPECT_LE(Stream(200, 100, {.max_items = 3}), 3);
+  EXPECT_LE(Stream(200, 100, {.max_bytes = 200}), 2);
+  EXPECT_EQ(Stream(5, 100, {.max_bytes = 1}), 1);
+}
+
+TEST_P(ClientTest, MovesOnWithoutLosingOrRepeatingAnItem) {
+  Start({.stream_age = 1ms});
+  Stream(500, 1000);
+  Stream(6, 3'000'000);
+}
+
+TEST_P(ClientTest, SurvivesAnExceptionFromTheSink) {
+  Start();
+  const auto endless = [] { return Request{"", Doubling("abc"), "abc"}; };
+  const auto throwing = [](const std::string&, const StatusOr<Reply>&) {
+    throw std::runtime_error("enough");
+  };
+  EXPECT_THROW((void)client_->ResizeStream(endless, throwing), std::runtime_error);
+  Stream(3, 3);
+}
+
+TEST(Client, GivesUpOnALostServer) {
+  const std::unique_ptr<Server> server = *Server::Start({.listen = {"127.0.0.1:0"}});
+  const std::string& address = server->addresses().front();
+  const Client client = *Client::Connect(address);
+  server->Shutdown();
+  EXPECT_EQ(client.Resize(Doubling("abc"), "abc").status().code(), StatusCode::kUnavailable);
+  const Status status = Client::Connect(address).status();
+  EXPECT_EQ(status.reason(), "UNREACHABLE");
+  EXPECT_NE(status.message().find(address), std::string::npos);
+}
+
+INSTANTIATE_TEST_SUITE_P(, ClientTest, testing::Bool(),
+                         [](const auto& info) { return info.param ? "Tcp" : "InProcess"; });
+
+}  // namespace
+}  // namespace halfpixel
