@@ -1,5 +1,52 @@
+find_package(TBB CONFIG REQUIRED)
+
 add_library(halfpixel_base STATIC base/status.cc base/tensor.cc)
 target_include_directories(halfpixel_base PUBLIC include)
 
-add_library(halfpixel_core INTERFACE)
-target_link_libraries(halfpixel_core INTERFACE halfpixel_base)
+add_library(halfpixel_kernels STATIC
+  kernels/kernels.cc
+  kernels/tables.cc
+  kernels/scalar/alpha.cc
+  kernels/scalar/convert.cc
+  kernels/scalar/horizontal.cc
+  kernels/scalar/pick.cc
+  kernels/scalar/vertical.cc)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(halfpixel_kernels PRIVATE
+    kernels/avx2/alpha.cc
+    kernels/avx2/convert.cc
+    kernels/avx2/horizontal_fixed.cc
+    kernels/avx2/horizontal_float.cc
+    kernels/avx2/pick.cc
+    kernels/avx2/vertical.cc)
+endif()
+target_link_libraries(halfpixel_kernels PUBLIC halfpixel_base)
+if(NOT HALFPIXEL_SANITIZE)
+  # Short loops over arrays of vectors must be unrolled, to keep those in registers.
+  target_compile_options(halfpixel_kernels PRIVATE $<$<CONFIG:Release>:-O3>)
+endif()
+
+add_library(halfpixel_core STATIC
+  cpu/output.cc
+  cpu/row_math.cc
+  cpu/schedule.cc
+  cpu/scratch.cc
+  cpu/worker.cc
+  executor.cc
+  plan.cc
+  plan/axis.cc
+  plan/big_int.cc
+  plan/cost.cc
+  plan/destination.cc
+  plan/exact_taps.cc
+  plan/fill.cc
+  plan/library_taps.cc
+  plan/onnx.cc
+  plan/program.cc
+  plan/quantize.cc
+  plan/request.cc
+  plan/size_rules.cc
+  plan/spatial.cc
+  plan/traversal.cc
+  plan_cache.cc)
+target_link_libraries(halfpixel_core PUBLIC halfpixel_base PRIVATE halfpixel_kernels TBB::tbb)

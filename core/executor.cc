@@ -1,0 +1,156 @@
+#include "halfpixel/executor.h"
+
+#include <tbb/blocked_range.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <new>
+
+#include "core/base/errors.h"
+#include "core/cpu/output.h"
+#include "core/cpu/worker.h"
+#include "core/plan_state.h"
+
+namespace halfpixel {
+namespace {
+
+// Work counts multiply-adds and output bytes: each is roughly a twentieth of a nanosecond.
+constexpr int64_t kWorkWorthSharing = 4'000'000;  // Below this, waking a thread costs more.
+constexpr int64_t kWorkInATile = 1'000'000;
+constexpr int64_t kWorkBetweenPolls = 8'000'000;
+constexpr int64_t kStripsWorthARing = 4;  // A tile first refills its ring.
+constexpr int kMaxThreads = 4096;
+
+Status CheckBuffer(const char* name, std::span<const std::byte> buffer, int64_t expected,
+                   DType type) {
+  if (static_cast<int64_t>(buffer.size()) != expected) {
+    return InvalidInput(name, ": has ", buffer.size(), " bytes, and the plan needs ", expected);
+  }
+  if (reinterpret_cast<uintptr_t>(buffer.data()) % ElementSize(type) != 0) {
+    return InvalidInput(name, ": is not aligned for ", DTypeName(type));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> AvailableBackends() {
+  std::vector<std::string> names;
+  for (const internal::KernelTable& table : internal::AvailableKernels())
+    names.emplace_back(table.name);
+  return names;
+}
+
+struct Executor::Impl {
+  Impl(const internal::KernelTable& kernels, int threads)
+      : kernels(kernels),
+        backend(kernels.name),
+        threads(threads),
+        // oneTBB leaves a processor to the main thread, but ours only waits. Never lower its
+        // limit, which the whole process shares.
+        parallelism(tbb::global_control::max_allowed_parallelism,
+                    std::max(threads, tbb::info::default_concurrency()) + 1),
+        arena(threads, /*reserved_for_masters=*/0) {}
+
+  // Returns false if told to stop.
+  bool RunTiles(const internal::Task& task, int64_t work) {
+    const int64_t units = task.schedule.units;
+    if (threads == 1 || work < kWorkWorthSharing) return internal::Worker(task).Run({0, units});
+
+    const int64_t tile = std::max(kWorkInATile / (work / units + 1) + 1,
+                                  task.schedule.before.empty() ? 1 : kStripsWorthARing);
+    std::atomic<bool> stopped = false;
+    const auto run_tile = [&](const tbb::blocked_range<int64_t>& range) {
+      if (!stopped && !internal::Worker(task).Run({range.begin(), range.end()})) stopped = true;
+    };
+    // Isolated, or a thread that waits for its tiles would start on another whole item.
+    arena.execute([&] {
+      tbb::this_task_arena::isolate(
+          [&] { tbb::parallel_for(tbb::blocked_range<int64_t>(0, units, tile), run_tile); });
+    });
+    return !stopped;
+  }
+
+  const internal::KernelTable& kernels;
+  std::string backend;
+  int threads;
+  tbb::global_control parallelism;
+  tbb::task_arena arena;
+
+  std::mutex mutex;
+  std::condition_variable idle;
+  int64_t unfinished_tasks = 0;
+};
+
+Executor::Executor(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+StatusOr<std::unique_ptr<Executor>> Executor::Create(const ExecutorOptions& options) {
+  const internal::KernelTable* kernels = internal::FindKernels(options.backend);
+  if (kernels == nullptr) {
+    std::string choices = "auto";
+    for (const std::string& name : AvailableBackends()) choices += ", " + name;
+    return InvalidOption("backend: ", options.backend, " is not available here; choose from ",
+                         choices);
+  }
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return InvalidOption("threads: ", options.threads, " is outside 0 to ", kMaxThreads);
+  }
+  const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
+  return std::unique_ptr<Executor>(new Executor(std::make_unique<Impl>(*kernels, threads)));
+}
+
+Executor::~Executor() {
+  std::unique_lock lock(impl_->mutex);
+  impl_->idle.wait(lock, [&] { return impl_->unfinished_tasks == 0; });
+}
+
+Status Executor::Run(const Plan& plan, std::span<const std::byte> input,
+                     std::span<std::byte> output, const std::function<bool()>& should_stop) const {
+  const internal::PlanState& state = plan.state();
+  const Cost& cost = state.resolution.cost;
+  HP_RETURN_IF_ERROR(CheckBuffer("input", input, cost.input_bytes, state.program.sample));
+  HP_RETURN_IF_ERROR(CheckBuffer("output", output, cost.output_bytes, state.program.output));
+  for (const internal::Fill& fill : state.program.fills) internal::WriteFill(fill, output.data());
+  if (!state.program.computes) return {};
+
+  const int64_t work = cost.multiply_adds + cost.output_bytes;
+  const internal::Task task{state.program,
+                            state.schedule,
+                            impl_->kernels,
+                            input,
+                            output.data(),
+                            should_stop,
+                            kWorkBetweenPolls / (work / state.schedule.units + 1)};
+  try {
+    if (impl_->RunTiles(task, work)) return {};
+  } catch (const std::bad_alloc&) {
+    return LimitExceeded("resize: out of memory for up to ", cost.scratch_bytes,
+                         " bytes of scratch");
+  }
+  return {StatusCode::kCancelled, "CANCELLED", "the resize was stopped before it finished"};
+}
+
+void Executor::Submit(std::function<void()> task) {
+  {
+    const std::lock_guard lock(impl_->mutex);
+    ++impl_->unfinished_tasks;
+  }
+  impl_->arena.enqueue(
+      [impl = impl_.get(), owned = std::make_shared<std::function<void()>>(std::move(task))] {
+        (*owned)();
+        *owned = nullptr;  // What it holds must be gone before the destructor stops waiting.
+        const std::lock_guard lock(impl->mutex);
+        if (--impl->unfinished_tasks == 0) impl->idle.notify_all();
+      });
+}
+
+const std::string& Executor::backend() const { return impl_->backend; }
+
+int Executor::threads() const { return impl_->threads; }
+
+}  // namespace halfpixel

@@ -1,0 +1,81 @@
+#include "core/kernels/avx2/vectors.h"
+
+HP_BEGIN_AVX2
+namespace halfpixel::internal::avx2 {
+namespace {
+
+// Both of these take whole vectors; scalar does what is left over.
+
+template <typename Out>
+void StoreVectors(const float* in, const StoreRule rule, Out* out, size_t samples) {
+  const bool is_plain = rule.is_plain();
+  for (size_t i = 0; i < samples; i += kFloats) {
+    __m256 values = _mm256_loadu_ps(in + i);
+    if (!is_plain) {
+      values = _mm256_mul_ps(values, _mm256_set1_ps(rule.scale));
+      if (std::is_integral_v<Out> && rule.half_up) {
+        const __m256 nearest =
+            _mm256_round_ps(values, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+        const __m256 fell =
+            _mm256_cmp_ps(_mm256_sub_ps(values, nearest), _mm256_set1_ps(0.5F), _CMP_EQ_OQ);
+        values = _mm256_add_ps(nearest, _mm256_and_ps(fell, _mm256_set1_ps(1)));
+      }
+    }
+    StoreFloats(out + i, values);
+  }
+}
+
+// Returns the pattern's phase at the end.
+template <typename In, typename Out>
+size_t NormalizeVectors(const In* in, const GainPattern<float> pattern, Out* out, size_t samples) {
+  const size_t advance = kFloats % pattern.period;
+  size_t phase = 0;
+  __m256 gain = _mm256_loadu_ps(pattern.gain);
+  __m256 bias = _mm256_loadu_ps(pattern.bias);
+  for (size_t i = 0; i < samples; i += kFloats) {
+    StoreFloats(out + i, _mm256_fmadd_ps(LoadFloats(in + i), gain, bias));
+    if (advance == 0) continue;
+    phase += advance;
+    if (phase >= pattern.period) phase -= pattern.period;
+    gain = _mm256_loadu_ps(pattern.gain + phase);
+    bias = _mm256_loadu_ps(pattern.bias + phase);
+  }
+  return phase;
+}
+
+template <typename In>
+size_t NormalizeFrom(const In* in, const GainPattern<float>& pattern, DType to, std::byte* out,
+                     size_t samples) {
+  if (to == DType::kFloat16)
+    return NormalizeVectors(in, pattern, reinterpret_cast<Float16*>(out), samples);
+  if (to == DType::kBfloat16)
+    return NormalizeVectors(in, pattern, reinterpret_cast<Bfloat16*>(out), samples);
+  return NormalizeVectors(in, pattern, reinterpret_cast<float*>(out), samples);
+}
+
+}  // namespace
+
+void StoreFloat(const float* in, const StoreRule& rule, DType to, std::byte* out, size_t samples) {
+  const size_t whole = samples - samples % kFloats;
+  VisitNarrowType(to, [&](auto zero) {
+    StoreVectors(in, rule, reinterpret_cast<decltype(zero)*>(out), whole);
+  });
+  if (whole < samples)
+    scalar::StoreReal(in + whole, rule, to, out + whole * SampleBytes(to), samples - whole);
+}
+
+void Normalize(const std::byte* in, DType from, const GainPattern<float>& pattern, DType to,
+               std::byte* out, size_t samples) {
+  const size_t whole = samples - samples % kFloats;
+  const size_t phase = VisitNarrowType(from, [&](auto zero) {
+    return NormalizeFrom(reinterpret_cast<const decltype(zero)*>(in), pattern, to, out, whole);
+  });
+  if (whole == samples) return;
+  // The rest is shorter than the pattern's slack, so it needs no wrapping.
+  scalar::Normalize<float>(in + whole * SampleBytes(from), from,
+                           {pattern.gain + phase, pattern.bias + phase, kPatternSlack}, to,
+                           out + whole * SampleBytes(to), samples - whole);
+}
+
+}  // namespace halfpixel::internal::avx2
+HP_END_AVX2

@@ -1,0 +1,259 @@
+// Two rows at a time, one in each lane, so that they share offsets, shuffles and weights.
+#include "core/kernels/avx2/vectors.h"
+
+HP_BEGIN_AVX2
+namespace halfpixel::internal::avx2 {
+namespace {
+
+struct RowPair {
+  const std::byte* in[2];
+  std::byte* out[2];
+
+  HP_INLINE __m256i Load(ptrdiff_t offset) const {
+    return LoadLanes(in[0] + offset, in[1] + offset);
+  }
+};
+
+// Takes each channel's samples in pixels `first` and `first` + 1, as int16.
+constexpr Shuffle PairShuffle(int channels, int sample_bytes, int first) {
+  Shuffle shuffle{};
+  for (int byte = 0; byte < kLaneBytes; ++byte) {
+    const int sample = (first + byte % 4 / 2) * channels + byte / 4;
+    const bool used = byte / 4 < channels && byte % 2 < sample_bytes;
+    shuffle[byte] = used ? sample * sample_bytes + byte % 2 : kZeroByte;
+  }
+  return shuffle;
+}
+
+// Closes the gaps between units that hold fewer than four samples.
+constexpr Shuffle CompactShuffle(int unit_samples, int sample_bytes) {
+  Shuffle shuffle{};
+  const int unit_bytes = unit_samples * sample_bytes;
+  for (int byte = 0; byte < kLaneBytes; ++byte) {
+    shuffle[byte] = (byte / unit_bytes * 4 * sample_bytes + byte % unit_bytes) % kLaneBytes;
+  }
+  return shuffle;
+}
+
+// Each of the next three sums one unit: four int32 in each lane. kPairs is 0 if not constant.
+
+template <typename Format, int kChannels, int kPairs>
+class PixelSummer {
+ public:
+  static constexpr int kUnitSamples = kChannels;
+
+  explicit PixelSummer(const FixedTable& table)
+      : offsets_(table.offsets.data()), weights_(table.weights.data()), pairs_(table.pairs) {}
+
+  HP_INLINE __m256i Sum(const Format& format, const RowPair& rows, ptrdiff_t unit) const {
+    constexpr int kSampleBytes = sizeof(typename Format::In);
+    constexpr int kPairBytes = 2 * kChannels * kSampleBytes;
+    constexpr int kEntries = Format::kEntriesPerPair;
+    static constexpr Shuffle kFirstPair = PairShuffle(kChannels, kSampleBytes, 0);
+    static constexpr Shuffle kSecondPair = PairShuffle(kChannels, kSampleBytes, 2);
+    const int pairs = kPairs > 0 ? kPairs : pairs_;
+    const WeightPair* weights = weights_ + unit * pairs * kEntries;
+    ptrdiff_t offset = offsets_[unit];
+    typename Format::Sum sum = format.Start();
+    for (int pair = 1; pair < pairs; pair += 2, offset += 2 * kPairBytes, weights += 2 * kEntries) {
+      const __m256i window = rows.Load(offset);
+      Add(window, kFirstPair, weights, sum);
+      if constexpr (2 * kPairBytes <= kLaneBytes) {
+        Add(window, kSecondPair, weights + kEntries, sum);
+      } else {
+        Add(rows.Load(offset + kPairBytes), kFirstPair, weights + kEntries, sum);
+      }
+    }
+    if (pairs % 2 != 0) Add(rows.Load(offset), kFirstPair, weights, sum);
+    return sum.Total();
+  }
+
+ private:
+  HP_INLINE static void Add(__m256i window, const Shuffle& shuffle, const WeightPair* weights,
+                            typename Format::Sum& sum) {
+    sum.Add(_mm256_shuffle_epi8(window, LoadToBothLanes(&shuffle)), Broadcast(weights),
+            Broadcast(weights + Format::kEntriesPerPair - 1));
+  }
+
+  const int32_t* offsets_;
+  const WeightPair* weights_;
+  int pairs_;
+};
+
+template <typename Format, int kPairs>
+class WindowSummer {
+ public:
+  static constexpr int kUnitSamples = 4;
+
+  explicit WindowSummer(const FixedTable& table)
+      : offsets_(table.unit_offsets.data()),
+        shuffles_(table.unit_shuffles.data()),
+        weights_(table.lane_weights.data()) {}
+
+  HP_INLINE __m256i Sum(const Format& format, const RowPair& rows, ptrdiff_t unit) const {
+    constexpr int kEntries = Format::kEntriesPerPair;
+    const __m256i shuffle = LoadToBothLanes(shuffles_ + unit);
+    typename Format::Sum sum = format.Start();
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const WeightPair* weights = weights_ + (unit * kPairs + pair) * kEntries * 4;
+      const __m256i window =
+          rows.Load(offsets_[unit] + 2 * pair * int{sizeof(typename Format::In)});
+      sum.Add(_mm256_shuffle_epi8(window, shuffle), LoadToBothLanes(weights),
+              LoadToBothLanes(weights + (kEntries - 1) * 4));
+    }
+    return sum.Total();
+  }
+
+ private:
+  const int32_t* offsets_;
+  const Shuffle* shuffles_;
+  const WeightPair* weights_;
+};
+
+template <typename Format>
+class DotSummer {
+ public:
+  static constexpr int kUnitSamples = 4;
+
+  explicit DotSummer(const FixedTable& table)
+      : offsets_(table.offsets.data()),
+        weights_((Format::kWide ? table.lane_weights : table.weights).data()),
+        pairs_(table.pairs) {}
+
+  HP_INLINE __m256i Sum(const Format& format, const RowPair& rows, ptrdiff_t unit) const {
+    constexpr int kEntries = Format::kEntriesPerPair;
+    constexpr int kSampleBytes = sizeof(typename Format::In);
+    typename Format::Sum sums[4] = {};
+    for (ptrdiff_t pair = 0; pair < pairs_; pair += 4) {
+      for (int i = 0; i < 4; ++i) {
+        const ptrdiff_t pixel = 4 * unit + i;
+        const WeightPair* weights = weights_ + (pixel * pairs_ + pair) * kEntries;
+        __m256i window = rows.Load(offsets_[pixel] + 2 * pair * kSampleBytes);
+        if constexpr (kSampleBytes == 1)
+          window = _mm256_unpacklo_epi8(window, _mm256_setzero_si256());
+        sums[i].Add(window, LoadToBothLanes(weights),
+                    LoadToBothLanes(weights + (kEntries - 1) * 4));
+      }
+    }
+    const __m256i totals = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0].Total(), sums[1].Total()),
+                                             _mm256_hadd_epi32(sums[2].Total(), sums[3].Total()));
+    return _mm256_add_epi32(totals, format.bias);
+  }
+
+ private:
+  const int32_t* offsets_;
+  const WeightPair* weights_;
+  ptrdiff_t pairs_;
+};
+
+// A store may cover bytes of later outputs, which are then written again.
+HP_INLINE void StoreLanes(__m256i lanes, const RowPair& rows, ptrdiff_t offset,
+                          ptrdiff_t row_bytes) {
+  if (offset + kLaneBytes <= row_bytes) [[likely]] {
+    Store16(rows.out[0] + offset, Low(lanes));
+    Store16(rows.out[1] + offset, High(lanes));
+  } else if (offset < row_bytes) {
+    StoreBefore(rows.out[0] + offset, rows.out[0] + row_bytes, Low(lanes));
+    StoreBefore(rows.out[1] + offset, rows.out[1] + row_bytes, High(lanes));
+  }
+}
+
+template <typename Format, typename Summer>
+void RunUnits(const FixedTable& table, const RowPair rows) {
+  constexpr int kSampleBytes = sizeof(typename Format::Out);
+  constexpr int kUnitBytes = Summer::kUnitSamples * kSampleBytes;
+  static constexpr Shuffle kCompact = CompactShuffle(Summer::kUnitSamples, kSampleBytes);
+  static_assert(FixedTable::kUnitsPerStep == 4);
+  const Format format(table.format);
+  const Summer summer(table);
+  const ptrdiff_t row_bytes = ptrdiff_t{table.pixels} * table.channels * kSampleBytes;
+  for (ptrdiff_t unit = 0; unit * kUnitBytes < row_bytes; unit += 4) {
+    __m256i lanes[2];
+    lanes[0] = format.End(summer.Sum(format, rows, unit), summer.Sum(format, rows, unit + 1));
+    lanes[1] = format.End(summer.Sum(format, rows, unit + 2), summer.Sum(format, rows, unit + 3));
+    if constexpr (kSampleBytes == 1) lanes[0] = _mm256_packus_epi16(lanes[0], lanes[1]);
+    for (int i = 0; i < kSampleBytes; ++i) {
+      if constexpr (Summer::kUnitSamples < 4)
+        lanes[i] = _mm256_shuffle_epi8(lanes[i], LoadToBothLanes(&kCompact));
+      StoreLanes(lanes[i], rows, (unit + 2 * i) * kUnitBytes, row_bytes);
+    }
+  }
+}
+
+// Many channels: eight of one pixel at a time.
+template <typename Format>
+void RunChannels(const FixedTable& table, const RowPair rows) {
+  constexpr int kInBytes = sizeof(typename Format::In);
+  constexpr int kOutBytes = sizeof(typename Format::Out);
+  const Format format(table.format);
+  const ptrdiff_t channels = table.channels;
+  const ptrdiff_t row_bytes = table.pixels * channels * kOutBytes;
+  for (ptrdiff_t pixel = 0; pixel < table.pixels; ++pixel) {
+    for (ptrdiff_t channel = 0; channel < channels; channel += 8) {
+      const WeightPair* weights = table.weights.data() + pixel * table.entries();
+      ptrdiff_t offset = table.offsets[pixel] + channel * kInBytes;
+      typename Format::Sum sums[2] = {format.Start(), format.Start()};
+      for (int pair = 0; pair < table.pairs; ++pair, offset += 2 * channels * kInBytes) {
+        __m256i even = rows.Load(offset);
+        __m256i odd = rows.Load(offset + channels * kInBytes);
+        if constexpr (kInBytes == 1) {
+          even = _mm256_unpacklo_epi8(even, _mm256_setzero_si256());
+          odd = _mm256_unpacklo_epi8(odd, _mm256_setzero_si256());
+        }
+        const __m256i first_entry = Broadcast(weights);
+        weights += Format::kEntriesPerPair;
+        sums[0].Add(_mm256_unpacklo_epi16(even, odd), first_entry, Broadcast(weights - 1));
+        sums[1].Add(_mm256_unpackhi_epi16(even, odd), first_entry, Broadcast(weights - 1));
+      }
+      __m256i lanes = format.End(sums[0].Total(), sums[1].Total());
+      if constexpr (kOutBytes == 1) lanes = _mm256_packus_epi16(lanes, lanes);
+      StoreLanes(lanes, rows, (pixel * channels + channel) * kOutBytes, row_bytes);
+    }
+  }
+}
+
+template <typename Format>
+struct HorizontalFixedKernel {
+  using Function = void (*)(const FixedTable&, RowPair);
+
+  template <int kChannels>
+  static Function ForPixels(int pairs) {
+    if (pairs == 1) return RunUnits<Format, PixelSummer<Format, kChannels, 1>>;
+    if (pairs == 2) return RunUnits<Format, PixelSummer<Format, kChannels, 2>>;
+    if (pairs == 3) return RunUnits<Format, PixelSummer<Format, kChannels, 3>>;
+    return RunUnits<Format, PixelSummer<Format, kChannels, 0>>;
+  }
+
+  static Function Choose(const FixedTable& table) {
+    switch (table.form) {
+      case FixedTable::Form::kPixels:
+        if (table.channels == 2) return ForPixels<2>(table.pairs);
+        return table.channels == 3 ? ForPixels<3>(table.pairs) : ForPixels<4>(table.pairs);
+      case FixedTable::Form::kWindows:
+        if (table.pairs == 1) return RunUnits<Format, WindowSummer<Format, 1>>;
+        if (table.pairs == 2) return RunUnits<Format, WindowSummer<Format, 2>>;
+        return RunUnits<Format, WindowSummer<Format, 3>>;
+      case FixedTable::Form::kDots:
+        return RunUnits<Format, DotSummer<Format>>;
+      default:
+        return RunChannels<Format>;
+    }
+  }
+
+  static void Run(const FixedFormat& /*format*/, const FixedTable& table, const Strip& strip) {
+    const Function run = Choose(table);
+    for (int row = 0; row < strip.rows; row += 2) {
+      const int next = row + 1 < strip.rows ? row + 1 : row;  // A last odd row is done twice.
+      run(table, {{strip.in[row], strip.in[next]}, {strip.out[row], strip.out[next]}});
+    }
+  }
+};
+
+}  // namespace
+
+void HorizontalFixed(const FixedTable& table, const Strip& strip) {
+  RunFixed<HorizontalFixedKernel>(table.format, table, strip);
+}
+
+}  // namespace halfpixel::internal::avx2
+HP_END_AVX2

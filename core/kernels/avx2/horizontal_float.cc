@@ -1,0 +1,176 @@
+// Every form adds an output's taps in order, in one vector element, so the bits are scalar's.
+#include "core/kernels/avx2/vectors.h"
+
+HP_BEGIN_AVX2
+namespace halfpixel::internal::avx2 {
+namespace {
+
+using Table = RealTable<float>;
+static_assert(Table::kBlock == kFloats && kMaxStripRows == kFloats);
+
+HP_INLINE __m256 AddProduct(__m256 sum, __m256 weight, __m256 samples) {
+  return _mm256_add_ps(sum, _mm256_mul_ps(weight, samples));
+}
+
+// kRows consecutive rows of a strip; past its end, the last row stands in.
+template <int kRows>
+struct Rows {
+  Rows(const Strip& strip, int first) {
+    for (int i = 0; i < kRows; ++i) {
+      const int row = first + i < strip.rows ? first + i : strip.rows - 1;
+      in[i] = reinterpret_cast<const float*>(strip.in[row]);
+      out[i] = reinterpret_cast<float*>(strip.out[row]);
+    }
+  }
+
+  HP_INLINE void Store(const __m256* vectors, size_t position, size_t samples) const {
+    if (position + kFloats <= samples) [[likely]] {
+      for (int i = 0; i < kRows; ++i) _mm256_storeu_ps(out[i] + position, vectors[i]);
+      return;
+    }
+    const __m256i wanted =
+        _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(samples - position)),
+                           _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    for (int i = 0; i < kRows; ++i) _mm256_maskstore_ps(out[i] + position, wanted, vectors[i]);
+  }
+
+  const float* in[kRows];
+  float* out[kRows];
+};
+
+// Few, close taps: each lane shuffles its four outputs' samples out of one load.
+template <int kRows, int kTaps>
+void RunWindows(const Table& table, const Rows<kRows> rows) {
+  const size_t channels = table.taps.channels;
+  const size_t samples = table.taps.first.size() * channels;
+  const int taps = kTaps > 0 ? kTaps : table.block_taps;
+  const int32_t* offsets = table.offsets.data();
+  const Shuffle* shuffles = table.shuffles.data();
+  const float* weights = table.lane_weights.data();
+  for (size_t position = 0; position < samples; position += kFloats, offsets += 2, shuffles += 2) {
+    __m256 sums[kRows] = {};
+    for (int tap = 0; tap < taps; ++tap, weights += kFloats) {
+      const __m256 weight = _mm256_loadu_ps(weights);
+      // A tap of weight zero shuffles in zeros, and so cannot spread a NaN.
+      const __m256 unused = _mm256_cmp_ps(weight, _mm256_setzero_ps(), _CMP_EQ_OQ);
+      const __m256i shuffle = _mm256_or_si256(Load32(shuffles), _mm256_castps_si256(unused));
+      for (int i = 0; i < kRows; ++i) {
+        const float* row = rows.in[i] + tap * channels;
+        const __m256i windows = LoadLanes(row + offsets[0], row + offsets[1]);
+        sums[i] =
+            AddProduct(sums[i], weight, _mm256_castsi256_ps(_mm256_shuffle_epi8(windows, shuffle)));
+      }
+    }
+    rows.Store(sums, position, samples);
+  }
+}
+
+// Eight or more channels: a vector of one pixel's at a time.
+template <int kRows>
+void RunChannels(const Table& table, const Rows<kRows> rows) {
+  const RowTaps<float>& taps = table.taps;
+  const size_t channels = taps.channels;
+  for (size_t j = 0; j < taps.first.size(); ++j) {
+    const float* weights = taps.weights + j * taps.stride;
+    const size_t window = (taps.first[j] - taps.origin) * channels;
+    const int count = taps.count[j];
+    for (size_t position = 0; position < channels; position += kFloats) {
+      const size_t channel = position + kFloats <= channels ? position : channels - kFloats;
+      __m256 sums[kRows] = {};
+      for (int tap = 0; tap < count; ++tap) {
+        if (weights[tap] == 0) continue;
+        const size_t offset = window + tap * channels + channel;
+        for (int i = 0; i < kRows; ++i) {
+          sums[i] = AddProduct(sums[i], _mm256_set1_ps(weights[tap]),
+                               _mm256_loadu_ps(rows.in[i] + offset));
+        }
+      }
+      for (int i = 0; i < kRows; ++i)
+        _mm256_storeu_ps(rows.out[i] + j * channels + channel, sums[i]);
+    }
+  }
+}
+
+template <int kRows>
+void RunRows(const Table& table, const Rows<kRows> rows) {
+  if (table.form == Table::Form::kPlain) return RunChannels(table, rows);
+  if (table.block_taps == 2) return RunWindows<kRows, 2>(table, rows);
+  RunWindows<kRows, 0>(table, rows);
+}
+
+// Transposes four vectors within each lane.
+HP_INLINE void TransposeLanes(__m256* v) {
+  const __m256 low01 = _mm256_unpacklo_ps(v[0], v[1]);
+  const __m256 high01 = _mm256_unpackhi_ps(v[0], v[1]);
+  const __m256 low23 = _mm256_unpacklo_ps(v[2], v[3]);
+  const __m256 high23 = _mm256_unpackhi_ps(v[2], v[3]);
+  v[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+  v[1] = _mm256_shuffle_ps(low01, low23, 0xee);
+  v[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+  v[3] = _mm256_shuffle_ps(high01, high23, 0xee);
+}
+
+// Leaves a vector for each input sample, holding it for all eight rows, and zeros after them.
+void TransposeInput(const Table& table, const Rows<kFloats>& strip, float* __restrict columns) {
+  const Rows<kFloats> rows = strip;
+  const size_t samples = static_cast<size_t>(table.taps.input_pixels) * table.taps.channels;
+  for (size_t position = 0; position < samples; position += 4) {
+    __m256 v[4];
+    for (int i = 0; i < 4; ++i) {
+      v[i] = _mm256_castsi256_ps(LoadLanes(rows.in[i] + position, rows.in[i + 4] + position));
+    }
+    TransposeLanes(v);
+    for (int i = 0; i < 4; ++i) _mm256_store_ps(columns + (position + i) * kFloats, v[i]);
+  }
+  std::memset(columns + samples * kFloats, 0,
+              (table.scratch_floats - samples * kFloats) * sizeof(float));
+}
+
+// Any taps, with broadcast weights and no horizontal sums. Returns false if a result is NaN: taps
+// of weight zero take part here, so it may be one that they spread.
+bool RunTransposed(const Table& table, const Rows<kFloats>& rows, float* columns) {
+  TransposeInput(table, rows, columns);
+  const size_t samples = table.taps.first.size() * table.taps.channels;
+  const size_t tap_step = table.taps.channels * kFloats;
+  const float* weights = table.lane_weights.data();
+  const int taps = table.block_taps;
+  __m256 any_nan = _mm256_setzero_ps();
+  for (size_t position = 0; position < samples; position += kFloats) {
+    size_t offsets[kFloats];
+    for (size_t i = 0; i < kFloats; ++i) offsets[i] = table.offsets[position + i] * kFloats;
+    __m256 sums[kFloats] = {};
+    const float* column = columns;
+    for (int tap = 0; tap < taps; ++tap, column += tap_step, weights += kFloats) {
+      for (size_t i = 0; i < kFloats; ++i) {
+        sums[i] =
+            AddProduct(sums[i], _mm256_set1_ps(weights[i]), _mm256_load_ps(column + offsets[i]));
+      }
+    }
+    TransposeLanes(sums);
+    TransposeLanes(sums + 4);
+    __m256 results[kFloats];
+    for (int i = 0; i < 4; ++i) {
+      any_nan = _mm256_or_ps(any_nan, _mm256_cmp_ps(sums[i], sums[i + 4], _CMP_UNORD_Q));
+      results[i] = _mm256_permute2f128_ps(sums[i], sums[i + 4], 0x20);
+      results[i + 4] = _mm256_permute2f128_ps(sums[i], sums[i + 4], 0x31);
+    }
+    rows.Store(results, position, samples);
+  }
+  return _mm256_movemask_ps(any_nan) == 0;
+}
+
+}  // namespace
+
+void HorizontalFloat(const Table& table, const Strip& strip, float* scratch) {
+  if (table.form == Table::Form::kTransposed) {
+    if (!RunTransposed(table, Rows<kFloats>(strip, 0), scratch))
+      scalar::HorizontalReal(table, strip);
+    return;
+  }
+  int row = 0;
+  for (; row + 4 <= strip.rows; row += 4) RunRows(table, Rows<4>(strip, row));
+  for (; row < strip.rows; ++row) RunRows(table, Rows<1>(strip, row));
+}
+
+}  // namespace halfpixel::internal::avx2
+HP_END_AVX2

@@ -1,0 +1,75 @@
+#include "core/kernels/kernels.h"
+
+#include "core/kernels/scalar/scalar.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+#include "core/kernels/avx2/avx2.h"
+#endif
+
+namespace halfpixel::internal {
+namespace {
+
+KernelTable ScalarKernels() {
+  return {
+      .name = "scalar",
+      .vertical_fixed = scalar::VerticalFixed,
+      .vertical_float = scalar::VerticalReal<float>,
+      .horizontal_fixed = scalar::HorizontalFixed,
+      .horizontal_float = [](const RealTable<float>& table, const Strip& strip,
+                             float* /*scratch*/) { scalar::HorizontalReal(table, strip); },
+      .pick = scalar::Pick,
+      .store_float = scalar::StoreReal<float>,
+      .normalize = scalar::Normalize<float>,
+      .premultiply = scalar::PremultiplyRow,
+      .unpremultiply = scalar::UnpremultiplyRow,
+  };
+}
+
+#if defined(__x86_64__)
+bool HasAvx2() {
+  unsigned unused = 0;
+  unsigned features = 0;
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __get_cpuid(1, &unused, &unused, &features, &unused) != 0 && (features & bit_F16C) != 0;
+}
+
+KernelTable Avx2Kernels() {
+  KernelTable table = ScalarKernels();
+  table.name = "avx2";
+  table.vertical_fixed = avx2::VerticalFixed;
+  table.vertical_float = avx2::VerticalFloat;
+  table.horizontal_fixed = avx2::HorizontalFixed;
+  table.horizontal_float = avx2::HorizontalFloat;
+  table.pick = avx2::Pick;
+  table.store_float = avx2::StoreFloat;
+  table.normalize = avx2::Normalize;
+  table.premultiply = avx2::PremultiplyRow;
+  table.unpremultiply = avx2::UnpremultiplyRow;
+  return table;
+}
+#endif
+
+}  // namespace
+
+const std::vector<KernelTable>& AvailableKernels() {
+  static const std::vector<KernelTable> tables = [] {
+    std::vector<KernelTable> available = {ScalarKernels()};
+#if defined(__x86_64__)
+    if (HasAvx2()) available.push_back(Avx2Kernels());
+#endif
+    return available;
+  }();
+  return tables;
+}
+
+const KernelTable* FindKernels(std::string_view name) {
+  if (name == "auto") return &AvailableKernels().back();
+  for (const KernelTable& table : AvailableKernels()) {
+    if (name == table.name) return &table;
+  }
+  return nullptr;
+}
+
+}  // namespace halfpixel::internal

@@ -1,0 +1,32 @@
+// The reference kernels. kernels.h gives their contracts.
+#pragma once
+
+#include "core/kernels/kernels.h"
+
+namespace halfpixel::internal::scalar {
+
+void VerticalFixed(const std::byte* const* rows, const WeightPair* weights, int pairs,
+                   const FixedFormat& format, std::byte* out, size_t samples);
+void HorizontalFixed(const FixedTable& table, const Strip& strip);
+void Pick(const PickTable& table, const Strip& strip);
+void PremultiplyRow(const std::byte* in, DType type, size_t channels, std::byte* out,
+                    size_t pixels);
+void UnpremultiplyRow(const std::byte* in, DType type, size_t channels, std::byte* out,
+                      size_t pixels);
+
+// Real is float, double or Float128, and holds every value of the other type. The wider two have
+// no slots in the table: every back end calls them here.
+template <typename Real>
+void VerticalReal(const std::byte* const* rows, DType from, const Real* weights, int taps,
+                  Real* out, size_t samples);
+template <typename Real>
+void HorizontalReal(const RealTable<Real>& table, const Strip& strip);
+template <typename Real>
+void StoreReal(const Real* in, const StoreRule& rule, DType to, std::byte* out, size_t samples);
+
+// Real is float or double.
+template <typename Real>
+void Normalize(const std::byte* in, DType from, const GainPattern<Real>& pattern, DType to,
+               std::byte* out, size_t samples);
+
+}  // namespace halfpixel::internal::scalar

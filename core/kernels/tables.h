@@ -1,0 +1,134 @@
+// The taps of a row, laid out for the kernels. Each table has a plain form, which scalar reads,
+// and where it fits a form for byte shuffles within 16-byte lanes, which every vector unit has.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/arithmetic.h"
+
+namespace halfpixel::internal {
+
+inline constexpr int kLaneBytes = 16;
+
+// For each byte of a lane, the byte of a loaded lane that it takes, or kZeroByte.
+using Shuffle = std::array<uint8_t, kLaneBytes>;
+inline constexpr uint8_t kZeroByte = 0x80;
+
+// The weights of two consecutive taps. A wide weight takes two entries: the pair's high parts,
+// which count 2^kLowWeightBits each, then its low parts.
+struct WeightPair {
+  int16_t even;
+  int16_t odd;
+};
+
+inline constexpr int kLowWeightBits = 11;
+
+// Writes `pairs` pairs, zero past the end of `weights`, leaving `step` entries from each to the
+// next.
+void PackWeights(std::span<const int32_t> weights, int pairs, bool wide, WeightPair* out,
+                 size_t step = 1);
+
+// The weight of one tap, from what PackWeights wrote with step 1.
+inline int32_t UnpackWeight(const WeightPair* weights, int tap, bool wide) {
+  const auto part = [&](int entry) {
+    return tap % 2 == 0 ? weights[entry].even : weights[entry].odd;
+  };
+  return wide ? part(tap / 2 * 2) * (1 << kLowWeightBits) + part(tap / 2 * 2 + 1) : part(tap / 2);
+}
+
+// A run of a pass's outputs. Output j reads pixels from first[j] - origin of the kernel's row.
+template <typename Weight>
+struct RowTaps {
+  std::span<const int32_t> first;
+  const int32_t* count = nullptr;
+  const Weight* weights = nullptr;
+  size_t stride = 0;
+  int32_t origin = 0;
+  int32_t input_pixels = 0;
+  int channels = 1;
+
+  std::span<const Weight> Of(size_t output) const {
+    return {weights + output * stride, static_cast<size_t>(count[output])};
+  }
+};
+
+struct FixedTable {
+  // A vector kernel makes units of four outputs, this many at a time; tables are padded to suit.
+  static constexpr int kUnitsPerStep = 4;
+
+  enum class Form {
+    kPixels,    // 2 to 4 channels: a unit is one pixel.
+    kWindows,   // One channel: a unit is four pixels whose taps start within one lane.
+    kDots,      // One channel: each pixel is a dot product, eight taps at a time.
+    kChannels,  // More than 4 channels.
+  };
+
+  FixedTable(const RowTaps<int32_t>& taps, const FixedFormat& format);
+
+  FixedFormat format;
+  Form form = Form::kPixels;
+  int pixels = 0;
+  int channels = 0;
+  int pairs = 0;  // For each pixel.
+  size_t slack_bytes = 0;
+  std::vector<int32_t> offsets;     // Of each pixel's first tap, in bytes.
+  std::vector<int32_t> counts;      // Of each pixel's real taps.
+  std::vector<WeightPair> weights;  // [pixel][entry]
+
+  std::vector<int32_t> unit_offsets;   // kWindows
+  std::vector<Shuffle> unit_shuffles;  // kWindows: a pair of int16 taps for each pixel.
+  // kWindows: [unit][entry][pixel]. kDots with wide weights: four high entries, then four low.
+  std::vector<WeightPair> lane_weights;
+
+  int entries() const { return format.wide_weights ? 2 * pairs : pairs; }
+};
+
+// Borrows the pass's arrays. The vector forms exist for float only.
+template <typename Real>
+struct RealTable {
+  // The vector forms work on blocks of this many output samples.
+  static constexpr int kBlock = 8;
+
+  enum class Form {
+    kPlain,       // No vector form is needed: the channels fill a vector, or Real is not float.
+    kWindows,     // Each four samples' first taps lie within one lane.
+    kTransposed,  // Rows are transposed so that each vector lane holds one.
+  };
+
+  explicit RealTable(const RowTaps<Real>& taps);
+
+  RowTaps<Real> taps;
+  Form form = Form::kPlain;
+  int block_taps = 0;  // The largest count.
+  size_t slack_bytes = 0;
+  size_t scratch_floats = 0;
+  // In samples. kWindows: of each lane's window. kTransposed: of each output's first tap.
+  std::vector<int32_t> offsets;
+  std::vector<Shuffle> shuffles;    // kWindows: for each lane.
+  std::vector<float> lane_weights;  // [block][tap][sample]
+};
+
+// Output pixel j is a copy of input pixel sources[j].
+struct PickTable {
+  // Beyond this many loads for each lane, copying pixel by pixel is as fast.
+  static constexpr int kMaxLoads = 6;
+
+  PickTable(std::vector<int32_t> sources, size_t pixel_bytes);
+
+  std::vector<int32_t> sources;
+  size_t pixel_bytes = 0;
+  size_t slack_bytes = 0;
+
+  // Each output lane is the OR of `loads` shuffled loads; 0 if the row has no such form. Both
+  // arrays are [pair of lanes][load][lane of the pair]. The last pair ends where the row does,
+  // and so may overlap the one before.
+  int loads = 0;
+  std::vector<int32_t> offsets;
+  std::vector<Shuffle> shuffles;
+};
+
+}  // namespace halfpixel::internal

@@ -1,0 +1,164 @@
+#include "core/plan/cost.h"
+
+#include <algorithm>
+
+#include "core/plan/taps.h"
+
+namespace halfpixel::internal {
+namespace {
+
+// Estimates are in double, which cannot overflow here.
+struct Extent {
+  double inputs = 1;
+  double outputs = 1;
+  double taps = 1;
+  bool filters = false;
+
+  double inputs_read() const { return std::min(inputs, outputs * taps); }
+};
+
+enum class Outputs { kComputed, kBeforeCrop };
+
+Extent ExtentOf(const Request& request, const Dimension& dimension,
+                Outputs which = Outputs::kComputed) {
+  Extent extent{static_cast<double>(dimension.input_length), static_cast<double>(dimension.length)};
+  if (dimension.axis < 0) return extent;
+  const Axis& axis = request.axes[dimension.axis];
+  extent.taps = static_cast<double>(std::min(axis.MaxTaps(), axis.input.size() + 1));
+  extent.filters = axis.is_filtered();
+  if (which == Outputs::kBeforeCrop) extent.outputs = static_cast<double>(axis.resized_length);
+  return extent;
+}
+
+// How many input planes are blended into one.
+double BlendTaps(const Request& request, const Traversal& traversal) {
+  double taps = 1;
+  for (const Dimension& dimension : traversal.outer) taps *= ExtentOf(request, dimension).taps;
+  return taps;
+}
+
+// Whether input rows are changed before any pass, and so are kept in a ring.
+bool PreparesRows(const Request& request, const Traversal& traversal) {
+  return request.numerics.premultiply || BlendTaps(request, traversal) > 1;
+}
+
+int64_t Saturate(double value) {
+  constexpr double kHuge = 0x1p60;  // Leaves room for callers to add several.
+  return static_cast<int64_t>(std::min(value, kHuge));
+}
+
+// The widest type that the request's sums could be in.
+double RealBytes(const Request& request) { return Is64BitInteger(request.dtype) ? 16 : 8; }
+
+void AddTables(const Request& request, double& bytes, double& work) {
+  constexpr double kBigIntegerTap = 4096;  // In multiply-adds.
+  for (const Axis& axis : request.axes) {
+    if (axis.is_copy()) continue;
+    const auto* exact = std::get_if<ExactSampling>(&axis.sampling);
+    const auto outputs = static_cast<double>(exact ? axis.computed.size() : axis.resized_length);
+    const auto stored = static_cast<double>(std::min(axis.MaxTaps(), axis.input.size()) + 1);
+    // The weights as derived and as quantised, and a few indices for each output.
+    bytes += outputs * (16 + (axis.is_filtered() ? 2 * RealBytes(request) * stored : 0));
+    if (exact != nullptr && NeedsBigIntegers(*exact)) {
+      work += kBigIntegerTap * outputs * static_cast<double>(axis.MaxTaps());
+    }
+  }
+}
+
+// The vector kernels' copy of the horizontal table, and the tables that rearrange a row.
+double LaneTableBytes(const Request& request, const Traversal& traversal) {
+  const Extent x = ExtentOf(request, traversal.x);
+  const auto channels = static_cast<double>(traversal.inner.length);
+  const auto sample_bytes = static_cast<double>(SampleBytes(SampleTypeOf(request.dtype)));
+  constexpr double kBandBytes = 1024;
+  constexpr double kShuffleBytesPerByte = 6;
+  double bytes = kBandBytes * (1 + 2 * std::max(x.inputs, x.outputs) * channels / kBandSamples);
+  if (traversal.x.axis >= 0) {
+    const double weights = x.filters ? 4 * (x.taps + 10) * std::min(channels, 8.0) : 0;
+    bytes += (x.outputs + 16) *
+             (8 + weights + kShuffleBytesPerByte * std::min(channels * sample_bytes, 32.0));
+  }
+  if (request.destination.rearranges) {
+    bytes += (x.outputs + 16) * channels * (4 + kShuffleBytesPerByte * sample_bytes);
+  }
+  return bytes;
+}
+
+double ScratchBytes(const Request& request, const Traversal& traversal, bool horizontal_first) {
+  const Extent x = ExtentOf(request, traversal.x);
+  const Extent y = ExtentOf(request, traversal.y);
+  const auto channels = static_cast<double>(traversal.inner.length);
+  const double band = std::max<double>(kBandSamples, kBandWindows * x.taps * channels);
+  const double slack = (x.taps + 8) * channels + 128;
+  const double input_row = RealBytes(request) * (std::min(band, x.inputs * channels) + slack);
+  const double output_row = RealBytes(request) * (std::min(band, x.outputs * channels) + slack);
+  const double rows = std::min<double>(kStripRows, std::max(y.inputs, y.outputs));
+  // Three strips to work in, and a transposed one of float32.
+  double bytes = (3 * rows + kStripRows / 2.0) * std::max(input_row, output_row);
+  if (y.filters && (horizontal_first || PreparesRows(request, traversal))) {
+    bytes += (y.taps + 2 * kStripRows) * (horizontal_first ? output_row : input_row);
+  }
+  constexpr double kBytesPerTap = 64;  // Row pointers and weights.
+  return bytes + kBytesPerTap * (y.taps + BlendTaps(request, traversal));
+}
+
+double MultiplyAdds(const Request& request, const Traversal& traversal, bool horizontal_first) {
+  const Extent x = ExtentOf(request, traversal.x);
+  const Extent y = ExtentOf(request, traversal.y);
+  double plane = y.outputs * x.outputs * (horizontal_first ? y.taps : x.taps);
+  if (horizontal_first) {
+    plane += y.inputs_read() * x.outputs * x.taps;
+  } else if (y.filters) {
+    plane += y.outputs * x.inputs * y.taps;
+  }
+  if (PreparesRows(request, traversal)) {
+    plane += y.inputs_read() * x.inputs * BlendTaps(request, traversal);
+  }
+  double total = plane * static_cast<double>(traversal.inner.length);
+  for (const Dimension& dimension : traversal.outer) total *= static_cast<double>(dimension.length);
+  return total;
+}
+
+}  // namespace
+
+bool IsHorizontalFirst(const Request& request, const Traversal& traversal) {
+  // The lengths before the crop, so that a crop does not change the values that it keeps.
+  const Extent x = ExtentOf(request, traversal.x, Outputs::kBeforeCrop);
+  const Extent y = ExtentOf(request, traversal.y, Outputs::kBeforeCrop);
+  if (!y.filters || traversal.x.axis < 0) return false;
+  if (request.numerics.horizontal_first) return *request.numerics.horizontal_first;
+
+  // A ring of many rows stays small only if they are narrowed first.
+  constexpr double kTallRing = 64;
+  if (PreparesRows(request, traversal) && y.taps > kTallRing) return x.outputs < x.inputs;
+
+  // Relative times for one output sample. Horizontal taps need shuffles; vertical ones do not.
+  const double vertical = y.taps + 1;
+  const double horizontal = 3 * (x.taps + 1);
+  return y.inputs_read() * x.outputs * horizontal + y.outputs * x.outputs * vertical <
+         y.outputs * x.inputs * vertical + y.outputs * x.outputs * horizontal;
+}
+
+Cost CostOf(const ResizeSpec& spec, const Request& request) {
+  Cost cost{.input_bytes = *ByteSize(spec.input),
+            .output_bytes = *ByteSize(request.destination.tensor)};
+  constexpr double kPlanBytes = 4096;
+  constexpr double kBytesPerChannelValue = 1024;  // Each may have four borders to fill.
+  const size_t channel_values =
+      spec.output.mean.size() + spec.output.std.size() + (spec.pad ? spec.pad->value.size() : 0);
+  double table_bytes = kPlanBytes + kBytesPerChannelValue * static_cast<double>(channel_values);
+  double work = 0;
+  if (request.computes_anything()) {
+    const Traversal traversal = TraversalOf(request);
+    const bool horizontal_first = IsHorizontalFirst(request, traversal);
+    AddTables(request, table_bytes, work);
+    table_bytes += LaneTableBytes(request, traversal);
+    work += MultiplyAdds(request, traversal, horizontal_first);
+    cost.scratch_bytes = Saturate(ScratchBytes(request, traversal, horizontal_first));
+  }
+  cost.table_bytes = Saturate(table_bytes);
+  cost.multiply_adds = Saturate(work);
+  return cost;
+}
+
+}  // namespace halfpixel::internal
