@@ -26,9 +26,7 @@ Status CheckUnused(const std::string& option, const char* name, const char* kind
 
 StatusOr<Imported> ImportJson(const Json& document, const std::string& processor_class) {
   const bool is_paddle = IsPaddleOperator(document);
-  // A config may hold nothing but its class's defaults.
-  if (!is_paddle &&
-      (IsHuggingFaceConfig(document) || (document.empty() && !processor_class.empty()))) {
+  if (!is_paddle && IsHuggingFaceConfig(document, processor_class)) {
     return ImportHuggingFace(document, processor_class);
   }
   HP_RETURN_IF_ERROR(CheckUnused(processor_class, "processor_class", "a Hugging Face config"));

@@ -9,7 +9,7 @@
 
 namespace halfpixel::recipe {
 
-bool IsHuggingFaceConfig(const nlohmann::json& document);
+bool IsHuggingFaceConfig(const nlohmann::json& document, const std::string& processor_class);
 StatusOr<Imported> ImportHuggingFace(const nlohmann::json& document,
                                      const std::string& processor_class);
 

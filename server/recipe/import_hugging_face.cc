@@ -14,7 +14,6 @@ namespace {
 
 using hugging_face::Family;
 using hugging_face::ProcessorClass;
-using hugging_face::Resample;
 using hugging_face::SizeKeys;
 using hugging_face::Sizing;
 using hugging_face::Step;
@@ -188,9 +187,8 @@ class ConfigReader {
     constexpr std::array kFilters = {v1::FILTER_NEAREST_EXACT, v1::FILTER_LANCZOS3,
                                      v1::FILTER_LINEAR,        v1::FILTER_CUBIC,
                                      v1::FILTER_BOX,           v1::FILTER_HAMMING};
-    const Resample fallback = config_.contains("resample") ? Resample::kBilinear : family_.resample;
-    HP_ASSIGN_OR_RETURN(const int64_t resample,
-                        Lookup(config_, "", "resample", AsInteger, static_cast<int64_t>(fallback)));
+    HP_ASSIGN_OR_RETURN(const int64_t resample, Lookup(config_, "", "resample", AsInteger,
+                                                       static_cast<int64_t>(family_.resample)));
     if (resample < 0 || resample >= std::ssize(kFilters)) {
       return Unexpected(resample, "one of Pillow's filters, 0 to 5", "resample");
     }
@@ -382,7 +380,7 @@ StatusOr<std::string> NamedClass(const Json& config) {
 
 }  // namespace
 
-bool IsHuggingFaceConfig(const Json& document) {
+bool IsHuggingFaceConfig(const Json& document, const std::string& processor_class) {
   const Json& config = ImageProcessorPart(document);
   const auto has = [&](const char* key) { return config.contains(key); };
   if (std::any_of(kClassKeys.begin(), kClassKeys.end(), has)) return true;
@@ -390,7 +388,7 @@ bool IsHuggingFaceConfig(const Json& document) {
   for (const auto& item : config.items()) {
     if (v1::Recipe::descriptor()->FindFieldByName(item.key()) != nullptr) return false;
   }
-  return std::any_of(kStepKeys.begin(), kStepKeys.end(), has);
+  return !processor_class.empty() || std::any_of(kStepKeys.begin(), kStepKeys.end(), has);
 }
 
 StatusOr<Imported> ImportHuggingFace(const Json& document, const std::string& processor_class) {

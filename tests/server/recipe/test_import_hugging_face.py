@@ -82,11 +82,17 @@ def test_output_is_float32_with_every_step_off(server, load, noise):
 
 def test_fast_class_equals_overriding_like(server, load, noise):
     slow = load({"feature_extractor_type": "ViTFeatureExtractor"}).recipe
-    fast = load({}, processor_class="ViTImageProcessorFast").recipe
+    fast = load(
+        {"format": "coco", "resample": None}, processor_class="ViTImageProcessorFast"
+    ).recipe
     assert (slow.spatial.like, fast.spatial.like) == (pb.LIBRARY_PILLOW, pb.LIBRARY_TORCH)
     assert fast.spatial.antialias
     like_torch = {"spatial": {"like": "torch"}}
     assert server.explain(noise(9, 9, 3), slow, overrides=like_torch).recipe == fast
+
+
+def test_named_class_makes_any_keys_a_config(load):
+    assert load({"patch_size": 16}, processor_class="Qwen2VL").recipe.output.patches.size == 16
 
 
 def test_one_mean_means_a_grey_model(load):
