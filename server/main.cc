@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <exception>
 #include <initializer_list>
 #include <iostream>
@@ -56,7 +57,8 @@ int Serve(const ServerOptions& options) {
   pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
   (*server)->Shutdown();
   spdlog::info("stopped");
-  return 0;
+  // Nothing is left to save, and destroying the metrics listener would wait out its 2 s poll.
+  std::quick_exit(0);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
 #include "server/metrics.h"
+#include "server/rpc/runtime.h"
 #include "server/rpc/service.h"
 
 namespace halfpixel {
@@ -109,7 +110,6 @@ struct Server::Impl {
     builder.RegisterService(&service);
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
-      HP_RETURN_IF_ERROR(CheckCanListen("--listen", addresses[i]));
       builder.AddListeningPort(addresses[i], grpc::InsecureServerCredentials(), &ports[i]);
     }
     server = builder.BuildAndStart();
@@ -166,6 +166,10 @@ struct Server::Impl {
 
 StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   HP_ASSIGN_OR_RETURN(std::unique_ptr<job::Runner> runner, job::Runner::Create(options.job));
+  for (const std::string& address : options.listen) {
+    HP_RETURN_IF_ERROR(CheckCanListen("--listen", address));
+  }
+  rpc::PinGrpcRuntime();
   auto impl = std::make_unique<Impl>(options, std::move(runner));
   HP_RETURN_IF_ERROR(impl->ServeMetrics());
   HP_RETURN_IF_ERROR(impl->ServeGrpc());

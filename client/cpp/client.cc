@@ -8,6 +8,7 @@
 #include "client/cpp/item_stream.h"
 #include "client/cpp/retry.h"
 #include "core/base/errors.h"
+#include "server/rpc/runtime.h"
 #include "server/rpc/wire.h"
 
 namespace halfpixel {
@@ -46,6 +47,7 @@ StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel, const cha
 }  // namespace
 
 StatusOr<Client> Client::Connect(const std::string& address, std::chrono::milliseconds timeout) {
+  rpc::PinGrpcRuntime();
   grpc::ChannelArguments arguments;
   // gRPC's default of a second would outlast most of our retries.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);

@@ -1,0 +1,140 @@
+"""Cancellation, timeouts, MOVE_ON and SIGTERM."""
+
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from numpy.testing import assert_array_equal
+
+from support.client import item_messages, make_item, refused
+from support.proto import pb
+from support.samples import noise, sized
+from support.server import wait_until
+
+PIXELS = noise(20, 30, 3)
+
+# Tens of billions of multiply-adds: far longer than any test lets it run.
+SLOW_BOXES = 1000
+SLOW = {
+    "source": noise(2000, 2000),
+    "recipe": {**sized(8, 8, filter="lanczos3"), "precise": True},
+    "boxes": [(0, 0, 2000, 2000)] * SLOW_BOXES,
+}
+
+
+def boxes_begun(server):
+    metrics = server.metrics()
+    return metrics["plan_cache_hits_total"] + metrics["plan_cache_misses_total"]
+
+
+def assert_stopped_early(server, code):
+    server.wait_for("items_in_flight", 0)
+    server.wait_for("memory_held_bytes", 0)
+    assert server.metrics()[f'items_total{{code="{code}"}}'] == 1
+    assert boxes_begun(server) < SLOW_BOXES
+    assert_array_equal(server.resize(PIXELS), PIXELS)
+
+
+def half_send(server, item_id="half"):
+    """Opens a stream and sends part of an item. Returns the stream and the rest."""
+    first, *rest = item_messages(item_id, PIXELS, chunk_bytes=1000)
+    stream = server.open_stream()
+    stream.send([first])
+    wait_until(lambda: server.metrics()["memory_held_bytes"] > 0)
+    return stream, rest
+
+
+@pytest.mark.parametrize("method", ["Resize", "ResizeStream"])
+def test_cancelling_stops_running_work(start_server, method):
+    server = start_server()
+    if method == "Resize":
+        item, data = make_item(**SLOW)
+        call = server.method(method).future(pb.ResizeRequest(item=item, data=data))
+    else:
+        call = server.method(method)(iter(item_messages("slow", **SLOW)))
+    wait_until(lambda: boxes_begun(server) > 0)
+    call.cancel()
+    assert_stopped_early(server, "CANCELLED")
+
+
+def test_cancelling_frees_a_half_sent_item(start_server):
+    server = start_server()
+    stream, _ = half_send(server)
+    stream.call.cancel()
+    assert_stopped_early(server, "CANCELLED")
+
+
+def test_item_timeout_stops_running_work(start_server):
+    server = start_server("--item-timeout", "300ms")
+    with refused("DEADLINE_EXCEEDED", "TIMEOUT", "0.3 s"):
+        server.unary(**SLOW)
+    assert_stopped_early(server, "DEADLINE_EXCEEDED")
+
+
+def test_a_stalled_item_times_out_and_its_stream_goes_on(server):
+    first, *rest = item_messages("stalled", PIXELS, chunk_bytes=1000)
+    first.start.timeout.FromMilliseconds(50)
+    stream = server.open_stream()
+    stream.send([first])
+    assert next(stream.answers).error.code == "DEADLINE_EXCEEDED"
+    stream.send(rest + item_messages("next", PIXELS))
+    stream.close()
+    [answer] = stream.answers
+    assert_array_equal(answer.outputs, [PIXELS])
+
+
+def test_an_old_stream_finishes_what_it_began_and_moves_on(start_server):
+    server = start_server("--stream-age", "1ms")
+    stream, rest = half_send(server)
+    stream.send(rest + item_messages("late", PIXELS))
+    answer = next(stream.answers)
+    assert answer.id == "half"
+    assert_array_equal(answer.outputs, [PIXELS])
+    with refused("UNAVAILABLE", "MOVE_ON", "old"):
+        next(stream.answers)
+    assert server.metrics()['items_total{code="OK"}'] == 1
+
+
+def test_an_idle_stream_moves_on(start_server):
+    stream = start_server("--stream-idle-timeout", "100ms").open_stream()
+    with refused("UNAVAILABLE", "MOVE_ON", "idle"):
+        next(stream.answers)
+
+
+def test_a_client_that_stops_reading_loses_its_memory(start_server):
+    server = start_server("--stream-idle-timeout", "500ms")
+    stream = server.open_stream()
+    stream.send(item_messages("large", PIXELS, sized(8000, 4000, filter="nearest")))
+    server.wait_for('items_total{code="OK"}', 1)
+    server.wait_for("memory_held_bytes", 0)
+    with refused("CANCELLED", ""):
+        next(stream.answers)
+
+
+def test_sigterm_finishes_begun_items(start_server):
+    server = start_server("--drain-timeout", "10m")
+    idle = server.open_stream()
+    idle.send(item_messages("first", PIXELS))
+    next(idle.answers)
+    stream, rest = half_send(server)
+    health = health_pb2_grpc.HealthStub(server.channel).Watch(health_pb2.HealthCheckRequest())
+    assert next(health).status == health_pb2.HealthCheckResponse.SERVING
+
+    server.process.terminate()
+    assert next(health).status == health_pb2.HealthCheckResponse.NOT_SERVING
+    with refused("UNAVAILABLE", "MOVE_ON", "stopping"):
+        next(idle.answers)
+    stream.send(rest + item_messages("late", PIXELS))
+    assert_array_equal(next(stream.answers).outputs, [PIXELS])
+    with refused("UNAVAILABLE", "MOVE_ON", "stopping"):
+        next(stream.answers)
+    # The health watcher is still connected, and must not hold the server for ten minutes.
+    assert server.process.wait(30) == 0
+
+
+def test_work_that_outlasts_the_drain_is_unavailable(start_server):
+    server = start_server("--drain-timeout", "100ms")
+    answers = server.stream(item_messages("slow", **SLOW))
+    wait_until(lambda: boxes_begun(server) > 0)
+    server.process.terminate()
+    with refused("UNAVAILABLE", ""):
+        next(answers)
+    assert server.process.wait(30) == 0
