@@ -1,12 +1,16 @@
 """Cancellation, timeouts, MOVE_ON and SIGTERM."""
 
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from numpy.testing import assert_array_equal
 
 from support.client import item_messages, make_item, refused
 from support.proto import pb
-from support.samples import noise, sized
+from support.samples import DOUBLE, encode, noise, sized
 from support.server import wait_until
 
 PIXELS = noise(20, 30, 3)
@@ -63,8 +67,8 @@ def test_cancelling_frees_a_half_sent_item(start_server):
 
 
 def test_item_timeout_stops_running_work(start_server):
-    server = start_server("--item-timeout", "300ms")
-    with refused("DEADLINE_EXCEEDED", "TIMEOUT", "0.3 s"):
+    server = start_server("--item-timeout", "1s", "--threads", 1)
+    with refused("DEADLINE_EXCEEDED", "TIMEOUT", "over 1 s"):
         server.unary(**SLOW)
     assert_stopped_early(server, "DEADLINE_EXCEEDED")
 
@@ -138,3 +142,30 @@ def test_work_that_outlasts_the_drain_is_unavailable(start_server):
     with refused("UNAVAILABLE", ""):
         next(answers)
     assert server.process.wait(30) == 0
+
+
+def test_random_cancellations_leave_nothing_held(start_server):
+    # With this, glibc scribbles over freed memory, so that a use after free shows.
+    server = start_server("--memory-budget", "16MiB", env={"MALLOC_PERTURB_": "165"})
+    pixels = noise(500, 500, 3)
+    sources = [pixels, encode(pixels, "BMP"), b"not an image"]
+    items = [make_item(source, DOUBLE) for source in sources]
+    requests = [pb.ResizeRequest(item=item, data=data) for item, data in items]
+    messages = [m for source in sources for m in item_messages("", source, chunk_bytes=200_000)]
+
+    def start_and_cancel(seed):
+        rng = random.Random(seed)
+        for _ in range(50):
+            calls = [
+                server.method("Resize").future(rng.choice(requests)),
+                server.method("ResizeStream")(iter(messages * 3)),
+            ]
+            time.sleep(rng.uniform(0, 0.02))
+            for call in calls:
+                call.cancel()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(start_and_cancel, range(4)))
+    for series in ("open_calls", "queued_calls", "items_in_flight", "memory_held_bytes"):
+        server.wait_for(series, 0)
+    assert_array_equal(server.unary(pixels).outputs, [pixels])

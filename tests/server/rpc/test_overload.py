@@ -5,13 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from support.client import item_messages, make_item, refused
+from support.client import OpenStream, item_messages, make_item, refused
 from support.proto import pb
 from support.samples import encode, noise
+from support.server import wait_until
 
 # With its output, over half of the budget: two never fit together.
 BUDGET = ("--memory-budget", "8MiB", "--threads", 1)
 LARGE = noise(1500, 1500)
+TURNS = 6  # Unary calls served at a time by one thread.
 
 
 def hold_the_budget(server):
@@ -47,9 +49,8 @@ def test_unary_calls_queue_and_then_are_refused(start_server):
     release = hold_the_budget(server)
     item, data = make_item(LARGE)
     request = pb.ResizeRequest(item=item, data=data)
-    turns = 6  # Two for the thread, and four.
-    calls = [server.method("Resize").future(request) for _ in range(turns)]
-    server.wait_for("items_awaiting_memory", turns)
+    calls = [server.method("Resize").future(request) for _ in range(TURNS)]
+    server.wait_for("items_awaiting_memory", TURNS)
     calls += [server.method("Resize").future(request) for _ in range(2)]
     server.wait_for("queued_calls", 2)
 
@@ -78,3 +79,24 @@ def test_images_that_each_need_most_of_the_budget_do_not_deadlock(start_server):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(one_stream, range(6)))
     server.wait_for("memory_held_bytes", 0)
+
+
+def open_silent_call(server):
+    return OpenStream(server.channel.stream_stream("/halfpixel.v1.Resizer/Resize"))
+
+
+def test_silent_unary_calls_do_not_block_others(start_server):
+    server = start_server("--threads", 1, "--item-timeout", "1h")
+    silent = [open_silent_call(server) for _ in range(TURNS + 1)]
+    wait_until(lambda: server.metrics()["open_calls"] > TURNS)
+    assert_array_equal(server.unary(noise(4, 4)).outputs, [noise(4, 4)])
+    for call in silent:
+        call.close()
+        with refused("INVALID_ARGUMENT", "MALFORMED_REQUEST", "no message"):
+            next(call.answers)
+
+
+def test_a_silent_unary_call_times_out(start_server):
+    call = open_silent_call(start_server("--item-timeout", "100ms"))
+    with refused("DEADLINE_EXCEEDED", "TIMEOUT", "did not arrive"):
+        next(call.answers)
