@@ -38,13 +38,13 @@ def cli() -> Callable[..., "subprocess.CompletedProcess[str]"]:
     """Runs `halfpixel` and captures its output as text. Keywords go to subprocess.run."""
 
     def run(*args: object, **options: Any) -> "subprocess.CompletedProcess[str]":
-        defaults = {
+        defaults: dict[str, Any] = {
             "capture_output": True,
             "text": True,
             "timeout": 120,
             "env": clean_environment(),
         }
-        return subprocess.run([BIN / "halfpixel", *map(str, args)], **(defaults | options))
+        return subprocess.run([str(BIN / "halfpixel"), *map(str, args)], **(defaults | options))
 
     return run
 
