@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Every linter, on all tracked code.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=tools/setup.sh
+source "$root/tools/setup.sh"
+cd "$root"
+
+install_packages "${build_packages[@]}" "${test_packages[@]}" clang-format clang-tidy git shellcheck
+install_conda_tools buf
+make_venv venv-lint tools/requirements.txt
+
+git ls-files -z '*.cc' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+git grep -lzE '^(#!/usr/bin/env bash|# shellcheck shell=bash)' | xargs -0 shellcheck -x
+(cd proto && buf lint)
+build/venv-lint/bin/ruff check .
+build/venv-lint/bin/ruff format --check .
+git ls-files -z '*.py' ':!tests' ':!*_pb2.py' | xargs -0 build/venv-lint/bin/mypy
+
+build release all -DHALFPIXEL_TESTS=ON
+build/venv-lint/bin/python tools/tidy.py build/release

@@ -1,0 +1,69 @@
+# Installing and building, for ./run and the scripts beside this one. The caller sets $root.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+build_packages=(
+  ccache cmake g++ ninja-build pkg-config
+  grpc-proto libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+  libcli11-dev libspdlog-dev libtbb-dev nlohmann-json3-dev prometheus-cpp-dev
+  libgif-dev libjpeg-dev libopencv-imgcodecs-dev libpng-dev libtiff-dev libwebp-dev zlib1g-dev
+)
+test_packages=(libgmock-dev libgtest-dev python3-venv)
+
+# Lets checkouts in different folders share compiled objects.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+export PATH=$PATH:$root/build/tools/bin
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "run: this is not Debian or Ubuntu; going on as if these were installed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "run: installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# install_conda_tools PACKAGE...: programs that Debian lacks, into build/tools.
+install_conda_tools() {
+  local package missing=() verb=create
+  for package in "$@"; do
+    compgen -G "$root/build/tools/conda-meta/${package%%=*}-[0-9]*.json" >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "run: install micromamba, which fetches these from conda-forge: ${missing[*]}" >&2
+    return 1
+  fi
+  [[ ! -d $root/build/tools/conda-meta ]] || verb=install
+  micromamba "$verb" -q -y -p "$root/build/tools" -c conda-forge "${missing[@]}" >&2
+}
+
+# make_venv NAME REQUIREMENTS: a virtual environment in build/NAME, updated when the file changes.
+make_venv() {
+  local venv=$root/build/$1 wanted
+  wanted=$(cat "$root/$2" "$root/tests/requirements.txt")
+  [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
+  [[ $(cat "$venv/installed" 2>/dev/null) != "$wanted" ]] || return 0
+  "$venv/bin/pip" install -q --disable-pip-version-check -r "$root/$2" >&2
+  echo "$wanted" >"$venv/installed"
+}
+
+# build PRESET TARGET [CMAKE_OPTION...]
+build() {
+  local preset=$1 target=$2 folder=$root/build/$1
+  shift 2
+  if [[ ! -f $folder/build.ninja ]] || (($#)); then
+    cmake -S "$root" --preset "$preset" --log-level=WARNING "$@" >&2
+  fi
+  [[ $(ninja -C "$folder" -n "$target") == *"no work to do"* ]] ||
+    ninja -C "$folder" -j "$(nproc)" "$target"
+}
