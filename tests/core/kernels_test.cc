@@ -1,0 +1,305 @@
+// One harness holds every slot of every kernel table against scalar, on guarded rows.
+#include "core/kernels/kernels.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "tests/core/support.h"
+
+namespace halfpixel::test {
+namespace {
+
+using internal::FixedFormat;
+using internal::KernelTable;
+using internal::SampleBytes;
+using internal::Strip;
+using Ending = FixedFormat::Ending;
+
+// Input rows, each with `slack` bytes of junk after it and then a guard page.
+class Rows {
+ public:
+  Rows(int count, DType type, int64_t samples, size_t slack, Random& random) {
+    const bool poisoned = internal::IsFloat(type) && random.OneIn(4);
+    for (int row = 0; row < count; ++row) {
+      std::vector<long double> values = Noise({type, {samples}}, random).Values();
+      if (poisoned)
+        values[random.Int(0, samples - 1)] =
+            random.Of({NAN, INFINITY, -INFINITY, 1e30F, 1e-42F, -0.0F});
+      Add(Tensor::Of({type, {samples}}, values).bytes, slack);
+    }
+  }
+  explicit Rows(const Tensor& row) { Add(row.bytes, 0); }
+
+  const std::byte* const* get() const { return pointers_.data(); }
+
+ private:
+  void Add(std::vector<std::byte> bytes, size_t slack) {
+    bytes.resize(bytes.size() + slack, std::byte{0xff});
+    pointers_.push_back(buffers_.emplace_back(bytes).data());
+  }
+
+  std::deque<GuardedBuffer> buffers_;
+  std::vector<const std::byte*> pointers_;
+};
+
+// Widths around every vector size, odd ones too.
+int RandomWidth(Random& random) {
+  return static_cast<int>(random.Int(1, random.Of({9, 70, 70, 300})));
+}
+
+DType RandomNarrowType(Random& random) {
+  using enum DType;
+  return random.Of({kUint8, kInt8, kUint16, kInt16, kFloat16, kBfloat16, kFloat32, kFloat32});
+}
+
+FixedFormat RandomFormat(Random& random) {
+  return random.Of<FixedFormat>({
+      {.to = DType::kInt16, .shift = 8, .bias = 1 << 7},
+      {.from = DType::kInt16, .ending = Ending::kHalfEven, .shift = 14, .bias = 1 << 13},
+      {.ending = Ending::kHalfEven, .shift = 8, .bias = 1 << 7},
+      {.shift = 22, .bias = 1 << 21, .wide_weights = true},
+      {.shift = 14, .bias = 1 << 13},
+  });
+}
+
+// Of both signs, and totalling up to 2 in magnitude, so that results overshoot and saturate.
+int32_t RandomFixedWeight(Random& random, const FixedFormat& format, int taps) {
+  const int64_t most = (format.wide_weights ? (1 << 23) - (1 << 16) : (1 << 15) - 1) / taps;
+  return static_cast<int32_t>(random.OneIn(3) ? most / 4 : random.Int(-most / 2, most));
+}
+
+template <typename Weight>
+struct RandomTaps {
+  template <typename Draw>
+  RandomTaps(Random& random, Draw draw)
+      : channels(random.Of({1, 1, 1, 2, 3, 3, 4, 5, 8, 13, 33})),
+        stride(static_cast<int>(random.Int(1, random.Of({2, 4, 7, 30})))),
+        first(RandomWidth(random)) {
+    const double step = random.Of({0.1, 0.4, 1.0, 1.7, 3.2, 9.0});
+    for (size_t j = 0; j < first.size(); ++j) {
+      count.push_back(random.OneIn(4) ? static_cast<int32_t>(random.Int(1, stride)) : stride);
+      first[j] = static_cast<int32_t>(static_cast<double>(j) * step);
+      for (int k = 0; k < stride; ++k)
+        weights.push_back(k < count[j] && !random.OneIn(9) ? draw(stride) : 0);
+    }
+    if (random.OneIn(5)) std::reverse(first.begin(), first.end());
+    for (size_t j = 0; j < first.size(); ++j)
+      input_pixels = std::max(input_pixels, first[j] + count[j]);
+  }
+
+  internal::RowTaps<Weight> View() const {
+    return {first, count.data(), weights.data(), static_cast<size_t>(stride),
+            0,     input_pixels, channels};
+  }
+  int64_t inputs() const { return int64_t{input_pixels} * channels; }
+  size_t outputs() const { return first.size() * channels; }
+
+  int channels;
+  int stride;
+  std::vector<int32_t> first;
+  std::vector<int32_t> count;
+  std::vector<Weight> weights;
+  int32_t input_pixels = 0;
+};
+
+class Kernels : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    tested_ = internal::FindKernels(GetParam());
+    if (tested_ == nullptr) GTEST_SKIP() << "this processor lacks " << GetParam();
+  }
+
+  // Calls run(slot, output rows) with scalar's slot and with the tested table's.
+  template <typename Slot, typename Run>
+  void Compare(Slot KernelTable::*slot, int rows, DType type, size_t samples, Run run) const {
+    const KernelTable* reference = internal::FindKernels("scalar");
+    ASSERT_NE(tested_->*slot, reference->*slot) << "the slot still holds the scalar kernel";
+    std::deque<GuardedBuffer> outputs;
+    for (const KernelTable* table : {reference, tested_}) {
+      std::vector<std::byte*> pointers(rows);
+      for (std::byte*& pointer : pointers)
+        pointer = outputs.emplace_back(samples * SampleBytes(type)).data();
+      run(table->*slot, pointers.data());
+    }
+    for (int row = 0; row < rows; ++row) {
+      ASSERT_TRUE(SameSamples(type, outputs[row].bytes(), outputs[rows + row].bytes()))
+          << "row " << row << " of " << samples << " " << DTypeName(type);
+    }
+  }
+
+  static void Seeded(const std::function<void(Random&)>& body) {
+    ForEachSeed(600, [&](unsigned seed) {
+      Random random(seed);
+      body(random);
+    });
+  }
+
+ private:
+  const KernelTable* tested_ = nullptr;
+};
+
+TEST_P(Kernels, VerticalFixed) {
+  Seeded([&](Random& random) {
+    const bool opencv = random.OneIn(6);
+    const FixedFormat format = opencv
+                                   ? FixedFormat{.from = DType::kInt16, .ending = Ending::kOpenCv}
+                                   : RandomFormat(random);
+    const int pairs = opencv ? 1 : random.Of({1, 2, 3, 9});
+    std::vector<int32_t> weights(2 * pairs);
+    for (int32_t& weight : weights)
+      weight = opencv ? random.Int(0, 2048) : RandomFixedWeight(random, format, 2 * pairs);
+    std::vector<internal::WeightPair> packed(2 * pairs);
+    internal::PackWeights(weights, pairs, format.wide_weights, packed.data());
+    const int samples = RandomWidth(random);
+    const Rows rows(2 * pairs, format.from, samples, 0, random);
+    Compare(&KernelTable::vertical_fixed, 1, format.to, samples, [&](auto kernel, std::byte** out) {
+      kernel(rows.get(), packed.data(), pairs, format, *out, samples);
+    });
+  });
+}
+
+TEST_P(Kernels, VerticalFloat) {
+  Seeded([&](Random& random) {
+    std::vector<float> weights(random.Of({1, 2, 3, 4, 17}));
+    for (float& weight : weights) weight = static_cast<float>(random.Real(-1, 2));
+    const auto taps = static_cast<int>(weights.size());
+    const DType type = RandomNarrowType(random);
+    const int samples = RandomWidth(random);
+    const Rows rows(taps, type, samples, 0, random);
+    Compare(&KernelTable::vertical_float, 1, DType::kFloat32, samples,
+            [&](auto kernel, std::byte** out) {
+              kernel(rows.get(), type, weights.data(), taps, reinterpret_cast<float*>(*out),
+                     samples);
+            });
+  });
+}
+
+TEST_P(Kernels, HorizontalFixed) {
+  std::set<internal::FixedTable::Form> forms;
+  Seeded([&](Random& random) {
+    const FixedFormat format = RandomFormat(random);
+    const RandomTaps<int32_t> taps(
+        random, [&](int count) { return RandomFixedWeight(random, format, count); });
+    const internal::FixedTable table(taps.View(), format);
+    forms.insert(table.form);
+    const auto count = static_cast<int>(random.Int(1, internal::kMaxStripRows));
+    const Rows rows(count, format.from, taps.inputs(), table.slack_bytes, random);
+    Compare(&KernelTable::horizontal_fixed, count, format.to, taps.outputs(),
+            [&](auto kernel, std::byte** out) {
+              kernel(table, Strip{rows.get(), out, count});
+            });
+  });
+  EXPECT_EQ(forms.size(), 4U);
+}
+
+TEST_P(Kernels, HorizontalFloat) {
+  std::set<internal::RealTable<float>::Form> forms;
+  Seeded([&](Random& random) {
+    const RandomTaps<float> taps(
+        random, [&](int /*count*/) { return static_cast<float>(random.Real(-1, 2)); });
+    const internal::RealTable<float> table(taps.View());
+    forms.insert(table.form);
+    const auto count = static_cast<int>(random.Int(1, internal::kMaxStripRows));
+    const Rows rows(count, DType::kFloat32, taps.inputs(), table.slack_bytes, random);
+    const GuardedBuffer scratch(table.scratch_floats * sizeof(float));
+    Compare(
+        &KernelTable::horizontal_float, count, DType::kFloat32, taps.outputs(),
+        [&](auto kernel, std::byte** out) {
+          kernel(table, Strip{rows.get(), out, count}, reinterpret_cast<float*>(scratch.data()));
+        });
+  });
+  EXPECT_EQ(forms.size(), 3U);
+}
+
+TEST_P(Kernels, Pick) {
+  std::set<int> loads;
+  Seeded([&](Random& random) {
+    const RandomTaps<float> taps(random, [](int /*count*/) { return 1.0F; });
+    const internal::PickTable table(taps.first, taps.channels);
+    loads.insert(table.loads);
+    const auto count = static_cast<int>(random.Int(1, internal::kMaxStripRows));
+    const int64_t inputs =
+        (*std::max_element(taps.first.begin(), taps.first.end()) + 1) * taps.channels;
+    const Rows rows(count, DType::kUint8, inputs, table.slack_bytes, random);
+    Compare(&KernelTable::pick, count, DType::kUint8, taps.outputs(),
+            [&](auto kernel, std::byte** out) {
+              kernel(table, Strip{rows.get(), out, count});
+            });
+  });
+  EXPECT_GE(loads.size(), 5U);
+}
+
+TEST_P(Kernels, StoreFloat) {
+  Seeded([&](Random& random) {
+    std::vector<long double> sums(RandomWidth(random));
+    for (long double& sum : sums) {
+      const double anywhere = std::ldexp(random.Real(-1, 1), static_cast<int>(random.Int(-30, 40)));
+      sum = random.Of<double>({anywhere, anywhere, std::nearbyint(random.Real(-600, 600)) / 2,
+                               65519.9, 65520, NAN, INFINITY});
+    }
+    const Rows rows(Tensor::Of({DType::kFloat32, {}}, sums));
+    const DType type = RandomNarrowType(random);
+    const internal::StoreRule rule{.scale = random.Of({1.0F, 1.0F, 0.25F, 1.0F / 9}),
+                                   .half_up = random.OneIn(3)};
+    Compare(&KernelTable::store_float, 1, type, sums.size(), [&](auto kernel, std::byte** out) {
+      kernel(reinterpret_cast<const float*>(*rows.get()), rule, type, *out, sums.size());
+    });
+  });
+}
+
+TEST_P(Kernels, Normalize) {
+  Seeded([&](Random& random) {
+    const size_t period = random.Of({1, 2, 3, 4, 11});
+    std::vector<float> gain(period + internal::kPatternSlack);
+    std::vector<float> bias(gain.size());
+    for (size_t i = 0; i < gain.size(); ++i) {
+      gain[i] = i < period ? static_cast<float>(random.Real(-2, 2)) : gain[i - period];
+      bias[i] = i < period ? static_cast<float>(random.Real(-2, 2)) : bias[i - period];
+    }
+    const DType from = RandomNarrowType(random);
+    const DType to = random.Of({DType::kFloat32, DType::kFloat16, DType::kBfloat16});
+    const int samples = RandomWidth(random);
+    const Rows rows(1, from, samples, 0, random);
+    Compare(&KernelTable::normalize, 1, to, samples, [&](auto kernel, std::byte** out) {
+      kernel(*rows.get(), from, {gain.data(), bias.data(), period}, to, *out, samples);
+    });
+  });
+}
+
+TEST_P(Kernels, Alpha) {
+  const auto compare = [&](const Rows& rows, DType type, size_t channels, size_t pixels) {
+    for (const auto slot : {&KernelTable::premultiply, &KernelTable::unpremultiply}) {
+      Compare(slot, 1, type, pixels * channels, [&](auto kernel, std::byte** out) {
+        kernel(*rows.get(), type, channels, *out, pixels);
+      });
+    }
+  };
+  Seeded([&](Random& random) {
+    const DType type = random.Of({DType::kUint8, DType::kFloat32, DType::kFloat64});
+    const int channels = random.Of({2, 4, 4});
+    const int pixels = RandomWidth(random);
+    compare(Rows(1, type, pixels * channels, 0, random), type, channels, pixels);
+  });
+  std::vector<long double> every_pair;
+  for (int color = 0; color < 256; ++color) {
+    for (int alpha = 0; alpha < 256; ++alpha)
+      every_pair.insert(every_pair.end(), {1.0L * color, 0, 255, 1.0L * alpha});
+  }
+  compare(Rows(Tensor::Of({DType::kUint8, {}}, every_pair)), DType::kUint8, 4, 256 * 256);
+}
+
+INSTANTIATE_TEST_SUITE_P(InstructionSets, Kernels, testing::Values("avx2"),
+                         [](const auto& set) { return set.param; });
+
+#if defined(__x86_64__)
+TEST(KernelChoice, AutoIsTheVectorSetWhereThereIsOne) {
+  EXPECT_STREQ(internal::FindKernels("auto")->name,
+               __builtin_cpu_supports("avx2") ? "avx2" : "scalar");
+}
+#endif
+
+}  // namespace
+}  // namespace halfpixel::test
