@@ -29,6 +29,7 @@ endif()
 add_library(halfpixel_core STATIC
   cpu/output.cc
   cpu/row_math.cc
+  cpu/row_stream.cc
   cpu/schedule.cc
   cpu/scratch.cc
   cpu/worker.cc

@@ -13,6 +13,7 @@
 
 #include "core/base/errors.h"
 #include "core/cpu/output.h"
+#include "core/cpu/row_stream.h"
 #include "core/cpu/worker.h"
 #include "core/plan_state.h"
 
@@ -25,6 +26,19 @@ constexpr int64_t kWorkInATile = 1'000'000;
 constexpr int64_t kWorkBetweenPolls = 8'000'000;
 constexpr int64_t kStripsWorthARing = 4;  // A tile first refills its ring.
 constexpr int kMaxThreads = 4096;
+
+// oneTBB leaves one processor to the main thread, but ours only waits. The limit is the whole
+// process's and the lowest one in force wins, so keep a single one, and only ever raise it.
+void AllowWorkers(int threads) {
+  static std::mutex mutex;
+  static std::unique_ptr<tbb::global_control> limit;
+  static int allowed = tbb::info::default_concurrency() - 1;
+  const std::lock_guard lock(mutex);
+  if (threads <= allowed) return;
+  allowed = threads;
+  limit = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism,
+                                                threads + 1);
+}
 
 Status CheckBuffer(const char* name, std::span<const std::byte> buffer, int64_t expected,
                    DType type) {
@@ -51,10 +65,6 @@ struct Executor::Impl {
       : kernels(kernels),
         backend(kernels.name),
         threads(threads),
-        // oneTBB leaves a processor to the main thread, but ours only waits. Never lower its
-        // limit, which the whole process shares.
-        parallelism(tbb::global_control::max_allowed_parallelism,
-                    std::max(threads, tbb::info::default_concurrency()) + 1),
         arena(threads, /*reserved_for_masters=*/0) {}
 
   // Returns false if told to stop.
@@ -79,7 +89,6 @@ struct Executor::Impl {
   const internal::KernelTable& kernels;
   std::string backend;
   int threads;
-  tbb::global_control parallelism;
   tbb::task_arena arena;
 
   std::mutex mutex;
@@ -101,6 +110,7 @@ StatusOr<std::unique_ptr<Executor>> Executor::Create(const ExecutorOptions& opti
     return InvalidOption("threads: ", options.threads, " is outside 0 to ", kMaxThreads);
   }
   const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
+  AllowWorkers(threads);
   return std::unique_ptr<Executor>(new Executor(std::make_unique<Impl>(*kernels, threads)));
 }
 
@@ -132,7 +142,22 @@ Status Executor::Run(const Plan& plan, std::span<const std::byte> input,
     return LimitExceeded("resize: out of memory for up to ", cost.scratch_bytes,
                          " bytes of scratch");
   }
-  return {StatusCode::kCancelled, "CANCELLED", "the resize was stopped before it finished"};
+  return internal::Stopped();
+}
+
+Status Executor::Run(const Plan& plan, RowSource& input, std::span<std::byte> output,
+                     const std::function<bool()>& should_stop) const {
+  const internal::PlanState& state = plan.state();
+  const Cost& cost = state.resolution.cost;
+  if (!cost.row_source_bytes) return InvalidInput("input: this plan cannot read rows one by one");
+  HP_RETURN_IF_ERROR(CheckBuffer("output", output, cost.output_bytes, state.program.output));
+  for (const internal::Fill& fill : state.program.fills) internal::WriteFill(fill, output.data());
+  try {
+    return internal::StreamRows(state, impl_->kernels, input, output.data(), should_stop);
+  } catch (const std::bad_alloc&) {
+    return LimitExceeded("resize: out of memory for up to ", *cost.row_source_bytes,
+                         " bytes of rows");
+  }
 }
 
 void Executor::Submit(std::function<void()> task) {

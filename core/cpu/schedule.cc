@@ -168,21 +168,7 @@ void AddArrangement(const Program& program, bool planar, Band& band) {
 
 Ring RingOf(const Pass& y, bool bottom_up) {
   const auto output_at = [&](int64_t i) { return bottom_up ? y.length - 1 - i : i; };
-  // Dropping zero taps can make a window start after the next one does, so sort them.
-  std::vector<Range> windows(y.length);
-  for (int64_t i = 0; i < y.length; ++i) windows[i] = RowsRead(y, output_at(i));
-  const auto starts_before = [](Range a, Range b) { return a.begin < b.begin; };
-  if (!std::is_sorted(windows.begin(), windows.end(), starts_before)) {
-    std::sort(windows.begin(), windows.end(), starts_before);
-  }
-  Ring ring;
-  int64_t next = 0;
-  for (const Range window : windows) {
-    for (next = std::max(next, window.begin); next < window.end; ++next) {
-      ring.input_rows.push_back(static_cast<int32_t>(next));
-    }
-  }
-
+  Ring ring{.input_rows = AllRowsRead(y)};
   ring.first_rank.resize(y.length);
   int64_t rank = 0;
   int64_t filled = 0;
@@ -233,6 +219,23 @@ void PackVerticalWeights(const Pass& y, Schedule& schedule) {
 }
 
 }  // namespace
+
+std::vector<int32_t> AllRowsRead(const Pass& y) {
+  // Dropping zero taps can make a window start after the next one does, so sort them.
+  std::vector<Range> windows(y.length);
+  for (int64_t j = 0; j < y.length; ++j) windows[j] = RowsRead(y, j);
+  const auto starts_before = [](Range a, Range b) { return a.begin < b.begin; };
+  if (!std::is_sorted(windows.begin(), windows.end(), starts_before)) {
+    std::sort(windows.begin(), windows.end(), starts_before);
+  }
+  std::vector<int32_t> rows;
+  int64_t next = 0;
+  for (const Range window : windows) {
+    for (next = std::max(next, window.begin); next < window.end; ++next)
+      rows.push_back(static_cast<int32_t>(next));
+  }
+  return rows;
+}
 
 Schedule::Schedule(const Program& program) {
   if (!program.computes) return;

@@ -96,10 +96,13 @@ struct Schedule {
   size_t transposed_floats = 0;
 };
 
-// The input rows that one output of a vertical filter reads.
+// The input rows that some output reads, rising.
+std::vector<int32_t> AllRowsRead(const Pass& y);
+
+// The input rows that one output reads.
 inline Range RowsRead(const Pass& y, int64_t output) {
   const auto row = [&](int64_t index) { return std::clamp<int64_t>(index, 0, y.input_length - 1); };
-  return {row(y.first[output]), row(int64_t{y.first[output]} + y.count[output] - 1) + 1};
+  return {row(y.First(output)), row(y.First(output) + y.Count(output) - 1) + 1};
 }
 
 }  // namespace halfpixel::internal

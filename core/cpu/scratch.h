@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 
 namespace halfpixel::internal {
 
-// Uninitialised working memory, aligned to 64 bytes. Each thread keeps its last modest block for
+// Uninitialised working memory, aligned to 64 bytes. Each thread keeps a few megabytes of it for
 // the next item, since fresh pages cost more than most resizes.
 class Scratch {
  public:
@@ -25,8 +26,9 @@ class Scratch {
     std::unique_ptr<std::byte, Free> bytes;
     size_t size = 0;
   };
+  using Spares = std::array<Block, 4>;  // The most recently used first.
 
-  static Block& Spare();
+  static Spares& ThreadSpares();
 
   Block block_;
 };

@@ -24,7 +24,8 @@ Worker::Worker(const Task& task)
       schedule_(task.schedule),
       sample_bytes_(static_cast<int64_t>(SampleBytes(program_.sample))),
       output_bytes_(static_cast<int64_t>(SampleBytes(program_.output))),
-      input_row_stride_(program_.y.input_stride * sample_bytes_),
+      input_row_stride_(task.window_rows == 0 ? program_.y.input_stride * sample_bytes_
+                                              : task.window_stride),
       scratch_(ScratchBytes(schedule_)),
       math_(program_, schedule_, task.kernels, reinterpret_cast<float*>(scratch_.data())),
       tap_rows_(program_.y.stride + 1) {
@@ -45,8 +46,7 @@ bool Worker::Run(Range units) {
     const int64_t first_strip = unit % schedule_.strips;
     const int64_t strips = std::min(schedule_.strips - first_strip, units.end - unit);
     SetPlane(column / bands);
-    band_ = &schedule_.bands[column % bands];
-    band_input_ = plane_input_ + band_->inputs.begin * program_.inner.length * sample_bytes_;
+    SetBand(schedule_.bands[column % bands]);
 
     const Range positions{first_strip * kMaxStripRows,
                           std::min((first_strip + strips) * kMaxStripRows, height)};
@@ -61,6 +61,35 @@ bool Worker::Run(Range units) {
     unit += strips;
   }
   return true;
+}
+
+void Worker::StartBand(const Band& band) {
+  plane_input_ = task_.input.data();
+  plane_output_ = task_.output + program_.output_offset * output_bytes_;
+  SetBand(band);
+}
+
+void Worker::Advance(int64_t end_row) {
+  const Pass& y = program_.y;
+  const std::vector<int32_t>& ring_rows = schedule_.ring.input_rows;
+  unfilled_ranks_.end =
+      std::lower_bound(ring_rows.begin(), ring_rows.end(), end_row) - ring_rows.begin();
+  while (true) {
+    Range ready{next_output_, next_output_};
+    while (ready.size() < kMaxStripRows && ready.end < y.length &&
+           RowsRead(y, ready.end).end <= end_row)
+      ++ready.end;
+    if (ready.size() == 0) break;
+    RunStrip(ready);
+    next_output_ = ready.end;
+  }
+  // The source will not keep these rows. The next output reads past them, so the ring has room.
+  while (unfilled_ranks_.size() > 0) FillRing();
+}
+
+void Worker::SetBand(const Band& band) {
+  band_ = &band;
+  band_input_ = plane_input_ + band.inputs.begin * program_.inner.length * sample_bytes_;
 }
 
 void Worker::SetPlane(int64_t plane) {

@@ -19,8 +19,16 @@ struct Task {
   std::span<const std::byte> input;
   std::byte* output;
   const std::function<bool()>& should_stop;  // May be empty.
-  int64_t strips_between_polls;
+  int64_t strips_between_polls = 0;
+  // If set, `input` holds only a window of the rows: row r is at (r % window_rows) * window_stride,
+  // and starts at the program's first column.
+  int64_t window_rows = 0;
+  int64_t window_stride = 0;
 };
+
+inline Status Stopped() {
+  return {StatusCode::kCancelled, "CANCELLED", "the resize was stopped before it finished"};
+}
 
 // Streams rows through the steps on one thread.
 class Worker {
@@ -30,11 +38,17 @@ class Worker {
   // Does a range of the schedule's units. Returns false if it was told to stop.
   bool Run(Range units);
 
+  // For rows that arrive in order: starts on a whole band of the only plane, ...
+  void StartBand(const Band& band);
+  // ... and then does all that it can with the input rows before `end_row`.
+  void Advance(int64_t end_row);
+
  private:
   using Rows = std::array<const std::byte*, kMaxStripRows>;
   using Targets = std::array<std::byte*, kMaxStripRows>;
 
   void SetPlane(int64_t plane);
+  void SetBand(const Band& band);
   void StartRing(Range positions);
   void RunStrip(Range positions);
   void GatherTapRows(int64_t output);
@@ -51,7 +65,10 @@ class Worker {
   int64_t OutputAt(int64_t position) const {
     return schedule_.bottom_up ? program_.y.length - 1 - position : position;
   }
-  const std::byte* InputRow(int64_t row) const { return band_input_ + row * input_row_stride_; }
+  const std::byte* InputRow(int64_t row) const {
+    return band_input_ +
+           (task_.window_rows == 0 ? row : row % task_.window_rows) * input_row_stride_;
+  }
   std::byte* OutputRow(int64_t row) const;
 
   const Task& task_;
@@ -74,7 +91,8 @@ class Worker {
   size_t plane_channel_ = 0;
   const Band* band_ = nullptr;
   const std::byte* band_input_ = nullptr;
-  Range unfilled_ranks_;  // The ring's rows that this range of outputs still needs.
+  int64_t next_output_ = 0;  // For Advance.
+  Range unfilled_ranks_;     // The ring's rows that this range of outputs still needs.
 };
 
 }  // namespace halfpixel::internal

@@ -43,6 +43,7 @@ struct LibrarySampling {
     kPillowFilter,
     kTorchNearest,
     kTorchNearestExact,
+    kTorchNearestExactSmall,  // PyTorch has another kernel for small outputs and wide pixels.
     kTorchAntialias,
     kTorchInterpolate,
     kTorchArea,

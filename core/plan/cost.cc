@@ -1,6 +1,7 @@
 #include "core/plan/cost.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/plan/taps.h"
 
@@ -71,7 +72,7 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   const auto channels = static_cast<double>(traversal.inner.length);
   const auto sample_bytes = static_cast<double>(SampleBytes(SampleTypeOf(request.dtype)));
   constexpr double kBandBytes = 1024;
-  constexpr double kShuffleBytesPerByte = 6;
+  constexpr double kShuffleBytesPerByte = 8;
   double bytes = kBandBytes * (1 + 2 * std::max(x.inputs, x.outputs) * channels / kBandSamples);
   if (traversal.x.axis >= 0) {
     const double weights = x.filters ? 4 * (x.taps + 10) * std::min(channels, 8.0) : 0;
@@ -81,6 +82,9 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   if (request.destination.rearranges) {
     bytes += (x.outputs + 16) * channels * (4 + kShuffleBytesPerByte * sample_bytes);
   }
+  // What making one band's shuffles takes.
+  bytes += 2 * kShuffleBytesPerByte * sample_bytes *
+           std::min<double>((x.outputs + 16) * channels, 2 * kBandSamples);
   return bytes;
 }
 
@@ -119,7 +123,42 @@ double MultiplyAdds(const Request& request, const Traversal& traversal, bool hor
   return total;
 }
 
+bool ReadsRowsInOrder(const Request& request, const Traversal& traversal) {
+  if (!request.picture || !traversal.outer.empty() || IsComplex(request.dtype)) return false;
+  int64_t row_samples = 1;
+  for (int i = 0; i < request.picture->rank; ++i) {
+    const int64_t length = request.axes[i].source_length;
+    if (i < request.picture->height && length != 1) return false;
+    if (i > request.picture->height) row_samples *= length;
+  }
+  return traversal.y.input_stride == row_samples &&
+         request.axes[request.picture->height].scale >= 0 &&
+         (traversal.y.axis < 0 || traversal.y.axis == request.picture->height) &&
+         traversal.x.axis != request.picture->height;
+}
+
+double RowSourceBytes(const Request& request, const Traversal& traversal, bool horizontal_first) {
+  const Extent x = ExtentOf(request, traversal.x);
+  const Extent y = ExtentOf(request, traversal.y);
+  const auto channels = static_cast<double>(traversal.inner.length);
+  const auto row_bytes =
+      static_cast<int64_t>(traversal.y.input_stride * SampleBytes(request.dtype));
+  const double rows =
+      static_cast<double>(RowsPerChunk(row_bytes)) + (horizontal_first ? 0 : y.taps + 2);
+  // Every band has a worker. Bands overlap, by at most a part of their width.
+  const double band = std::max(kBandSamples / channels, kBandWindows * (x.taps - 1));
+  const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
+  const double slack = (2 * x.taps + 16) * channels * RealBytes(request) + 256;
+  return rows * (static_cast<double>(row_bytes) + 64) + slack + 16 * y.outputs +
+         12 * y.inputs_read() + bands * (ScratchBytes(request, traversal, horizontal_first) + 1024);
+}
+
 }  // namespace
+
+int64_t RowsPerChunk(int64_t row_bytes) {
+  constexpr int64_t kChunkBytes = 192 << 10;
+  return std::clamp<int64_t>(kChunkBytes / row_bytes, 2 * kStripRows, 8 * kStripRows);
+}
 
 bool IsHorizontalFirst(const Request& request, const Traversal& traversal) {
   // The lengths before the crop, so that a crop does not change the values that it keeps.
@@ -142,7 +181,7 @@ bool IsHorizontalFirst(const Request& request, const Traversal& traversal) {
 Cost CostOf(const ResizeSpec& spec, const Request& request) {
   Cost cost{.input_bytes = *ByteSize(spec.input),
             .output_bytes = *ByteSize(request.destination.tensor)};
-  constexpr double kPlanBytes = 4096;
+  constexpr double kPlanBytes = 8192;
   constexpr double kBytesPerChannelValue = 1024;  // Each may have four borders to fill.
   const size_t channel_values =
       spec.output.mean.size() + spec.output.std.size() + (spec.pad ? spec.pad->value.size() : 0);
@@ -155,6 +194,9 @@ Cost CostOf(const ResizeSpec& spec, const Request& request) {
     table_bytes += LaneTableBytes(request, traversal);
     work += MultiplyAdds(request, traversal, horizontal_first);
     cost.scratch_bytes = Saturate(ScratchBytes(request, traversal, horizontal_first));
+    if (ReadsRowsInOrder(request, traversal)) {
+      cost.row_source_bytes = Saturate(RowSourceBytes(request, traversal, horizontal_first));
+    }
   }
   cost.table_bytes = Saturate(table_bytes);
   cost.multiply_adds = Saturate(work);

@@ -99,6 +99,9 @@ class LibrarySampler {
       case Formula::kTorchNearest:
         return Floor(static_cast<float>(j) * Step<float>());
       case Formula::kTorchNearestExact:
+        return Floor(std::max(std::fma(Step<float>(), static_cast<float>(j) + 0.5F, -0.5F), 0.0F) +
+                     0.5F);
+      case Formula::kTorchNearestExactSmall:
         return Floor(static_cast<float>((static_cast<double>(j) + 0.5) * Step<float>()));
       case Formula::kOpenCvNearest:
         return Floor(static_cast<double>(j) * OpenCvStep());

@@ -73,6 +73,10 @@ class SamplingChooser {
   static bool Changes(const Axis& axis) { return axis.resized_length != axis.input.size(); }
   bool ChangesSize() const { return Changes(width_) || Changes(height_); }
 
+  int64_t PixelChannels() const {
+    return request_.picture->is_interleaved() ? request_.channels() : 1;
+  }
+
   template <typename... Parts>
   Status Refuse(const char* field, const Parts&... what) const {
     const char* library = spatial_.like == Library::kPillow  ? "pillow"
@@ -151,8 +155,11 @@ class SamplingChooser {
                     interpolates ? "antialiasing" : FactsOf(filter_).name);
     }
     if (kernel_ == Kernel::kNearest) {
-      SampleChangedAxes(
-          {filter_ == Filter::kNearest ? Formula::kTorchNearest : Formula::kTorchNearestExact});
+      const bool is_small =
+          width_.resized_length + height_.resized_length <= 128 || PixelChannels() >= 4;
+      SampleChangedAxes({filter_ == Filter::kNearest ? Formula::kTorchNearest
+                         : is_small                  ? Formula::kTorchNearestExactSmall
+                                                     : Formula::kTorchNearestExact});
       return {};
     }
     if (!interpolates && kernel_ != Kernel::kArea) return RefuseFilter();
@@ -206,8 +213,7 @@ class SamplingChooser {
     const int64_t block = WholeFactor(width_) * WholeFactor(height_);
     const bool halves = WholeFactor(width_) == 2 && WholeFactor(height_) == 2;
     // Halving has code of its own for these channel counts, which rounds half up.
-    const int64_t channels = request_.picture->is_interleaved() ? request_.channels() : 1;
-    const bool halves_up = halves && IsAnyOf<int64_t>(channels, {1, 3, 4});
+    const bool halves_up = halves && IsAnyOf<int64_t>(PixelChannels(), {1, 3, 4});
     const bool averages = halves || (kernel_ == Kernel::kArea && !grows);
 
     numerics_.horizontal_first = true;

@@ -20,6 +20,19 @@ struct ExecutorOptions {
   int threads = 0;               // 0: one for each processor that the process may use.
 };
 
+// A picture that arrives a row at a time, as from a decoder, and so is never held whole.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  // Called once, first. Only the pixels in columns [begin, end) will be looked at.
+  virtual Status Start(int64_t begin_column, int64_t end_column) = 0;
+
+  // Writes row `y` into `row`, which is as wide as the picture; the other columns may be left
+  // out. Rows are asked for from the top down, and those that no output needs are not.
+  virtual Status Read(int64_t y, std::span<std::byte> row) = 0;
+};
+
 // Runs plans on a pool of threads. Thread-safe. Results do not depend on the options.
 class Executor {
  public:
@@ -36,6 +49,11 @@ class Executor {
   // `should_stop`, if given, is polled between tiles, from any thread. Once it returns true, Run
   // fails with kCancelled and leaves `output` partly written.
   Status Run(const Plan& plan, std::span<const std::byte> input, std::span<std::byte> output,
+             const std::function<bool()>& should_stop = {}) const;
+
+  // The same bytes, on the calling thread alone, for a plan whose Cost has row_source_bytes.
+  // An error from the source ends the run and is returned.
+  Status Run(const Plan& plan, RowSource& input, std::span<std::byte> output,
              const std::function<bool()>& should_stop = {}) const;
 
   // Runs `task` on the pool, in roughly the order of submission, and returns at once. Tasks may

@@ -37,6 +37,9 @@ struct Cost {
   int64_t table_bytes = 0;    // The plan's tables, and what making them takes.
   int64_t scratch_bytes = 0;  // For each thread that runs the plan.
   int64_t multiply_adds = 0;
+  // All the working memory of a run from a RowSource. Unset if the plan cannot use one: it must
+  // resize a single hw or hwc picture from the top down.
+  std::optional<int64_t> row_source_bytes;
 };
 
 struct Resolution {
