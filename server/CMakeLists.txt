@@ -3,6 +3,7 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
 add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
@@ -13,6 +14,9 @@ target_link_libraries(halfpixel_admission PUBLIC Threads::Threads)
 
 add_library(halfpixel_job STATIC job/job.cc job/runner.cc job/work.cc)
 target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_codec halfpixel_recipe)
+
+add_library(halfpixel_secrets STATIC security/secrets.cc)
+target_link_libraries(halfpixel_secrets PUBLIC halfpixel_base OpenSSL::SSL)
 
 add_library(halfpixel_wire STATIC rpc/wire.cc)
 target_link_libraries(halfpixel_wire PUBLIC halfpixel_base halfpixel_proto gRPC::grpc++)

@@ -6,6 +6,7 @@
 
 #include "client/cli/console.h"
 #include "client/cli/recipe_flags.h"
+#include "client/cpp/connect_flags.h"
 #include "server/recipe/spelling.h"
 
 namespace halfpixel::cli {
@@ -81,8 +82,11 @@ void AddRecipeFlags(CLI::App& command, Arguments& arguments) {
 }
 
 CLI::Option* AddServer(CLI::App& command, Arguments& arguments) {
-  return AddOptionalText(command, "--server", arguments.server, "ADDRESS",
-                         "HOST:PORT or unix:PATH. Default: a server in this process");
+  CLI::Option* server =
+      AddOptionalText(command, "--server", arguments.server, "ADDRESS",
+                      "HOST:PORT or unix:PATH. Default: a server in this process");
+  AddConnectFlags(command, server, arguments.connect);
+  return server;
 }
 
 // They set up the server in this process, so they cannot go with `server`.

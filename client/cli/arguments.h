@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "halfpixel/channel.h"
+
 namespace halfpixel::cli {
 
 enum class Command { kResize, kExplain, kBench, kInfo };
@@ -23,6 +25,7 @@ struct Arguments {
   FlagValues recipe;
 
   std::optional<std::string> server;
+  ConnectOptions connect;
   std::string backend = "auto";
   int threads = 0;
 

@@ -19,17 +19,18 @@ StatusOr<Connection> StartOwnServer(const Arguments& arguments) {
   return Connection{*std::move(server), client};
 }
 
-StatusOr<Connection> Dial(const std::string& address) {
+StatusOr<Connection> Dial(const std::string& address, const ConnectOptions& options) {
   if (address.empty()) return InvalidOption("--server: the address is empty");
-  HP_ASSIGN_OR_RETURN(const Client client, Client::Connect(address));
+  HP_ASSIGN_OR_RETURN(const Client client, Client::Connect(address, options));
   return Connection{nullptr, client};
 }
 
 }  // namespace
 
 StatusOr<Connection> Connection::Open(const Arguments& arguments) {
-  HP_ASSIGN_OR_RETURN(Connection connection,
-                      arguments.server ? Dial(*arguments.server) : StartOwnServer(arguments));
+  HP_ASSIGN_OR_RETURN(Connection connection, arguments.server
+                                                 ? Dial(*arguments.server, arguments.connect)
+                                                 : StartOwnServer(arguments));
   HP_ASSIGN_OR_RETURN(connection.info, connection.client.GetServerInfo());
   return connection;
 }

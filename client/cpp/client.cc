@@ -8,7 +8,6 @@
 #include "client/cpp/item_stream.h"
 #include "client/cpp/retry.h"
 #include "core/base/errors.h"
-#include "server/rpc/runtime.h"
 #include "server/rpc/wire.h"
 
 namespace halfpixel {
@@ -46,29 +45,9 @@ StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel, const cha
 
 }  // namespace
 
-StatusOr<Client> Client::Connect(const std::string& address, std::chrono::milliseconds timeout) {
-  rpc::PinGrpcRuntime();
-  grpc::ChannelArguments arguments;
-  // gRPC's default of a second would outlast most of our retries.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  const std::shared_ptr<grpc::Channel> channel =
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-
-  const auto unreachable = [&](const std::string& why) {
-    return Status(StatusCode::kUnavailable, "UNREACHABLE",
-                  Concat("cannot reach a server at ", address, ": ", why));
-  };
-  const auto deadline = std::chrono::system_clock::now() + timeout;
-  for (auto state = channel->GetState(true); state != GRPC_CHANNEL_READY;
-       state = channel->GetState(true)) {
-    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || state == GRPC_CHANNEL_SHUTDOWN) {
-      return unreachable("the connection failed; is halfpixel-server running there?");
-    }
-    if (!channel->WaitForStateChange(state, deadline)) {
-      return unreachable(Concat("no answer in ", timeout.count(), " ms"));
-    }
-  }
-  return Client(channel);
+StatusOr<Client> Client::Connect(const std::string& address, const ConnectOptions& options) {
+  HP_ASSIGN_OR_RETURN(std::shared_ptr<grpc::Channel> channel, OpenChannel(address, options));
+  return Client(std::move(channel));
 }
 
 Client::Client(std::shared_ptr<grpc::Channel> channel) : channel_(std::move(channel)) {}

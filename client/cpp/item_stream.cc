@@ -86,7 +86,7 @@ class Assembler {
       return backlog.Answer(head.id(), Status(static_cast<StatusCode>(error.code()), error.reason(),
                                               error.message()));
     }
-    if (head.has_result()) Begin(std::move(*head.mutable_result()));
+    if (head.has_result()) Begin(head);
     for (const grpc::Slice& slice : split.field) HP_RETURN_IF_ERROR(Append(rpc::AsChars(slice)));
     if (!head.last()) return {};
     if (Room() > 0 || reply_.data.empty()) return BadAnswer("is too short");
@@ -94,8 +94,9 @@ class Assembler {
   }
 
  private:
-  void Begin(v1::Result result) {
-    reply_.result = std::move(result);
+  void Begin(v1::ResizeStreamResponse& head) {
+    reply_.result = std::move(*head.mutable_result());
+    reply_.timings = std::move(*head.mutable_timings());
     reply_.data.assign(reply_.result.outputs_size(), {});
     output_ = 0;
   }

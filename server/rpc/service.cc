@@ -37,9 +37,12 @@ StatusOr<grpc::ByteBuffer> ImportRecipe(job::Runner& /*runner*/, const Slices& m
   return MessageBuilder(response).Build();
 }
 
-v1::Limits DescribeLimits(const job::Limits& limits, int64_t max_message_bytes) {
+v1::Limits DescribeLimits(const job::Limits& limits, const ServerOptions& options) {
+  const auto duration = [](std::chrono::milliseconds time) {
+    return google::protobuf::util::TimeUtil::MillisecondsToDuration(time.count());
+  };
   v1::Limits wire;
-  wire.set_max_message_bytes(max_message_bytes);
+  wire.set_max_message_bytes(options.max_message_bytes);
   wire.set_max_input_bytes(limits.max_input_bytes);
   wire.set_max_output_bytes(limits.max_output_bytes);
   wire.set_max_image_pixels(limits.max_image_pixels);
@@ -48,8 +51,10 @@ v1::Limits DescribeLimits(const job::Limits& limits, int64_t max_message_bytes) 
   wire.set_max_boxes(limits.max_boxes);
   wire.set_max_multiply_adds(limits.max_multiply_adds);
   wire.set_memory_budget_bytes(limits.memory_budget_bytes);
-  *wire.mutable_item_timeout() =
-      google::protobuf::util::TimeUtil::MillisecondsToDuration(limits.item_timeout.count());
+  *wire.mutable_item_timeout() = duration(limits.item_timeout);
+  wire.set_max_rank(limits.max_rank);
+  *wire.mutable_stream_idle_timeout() = duration(options.stream_idle_timeout);
+  *wire.mutable_stream_age() = duration(options.stream_age);
   return wire;
 }
 
@@ -67,7 +72,7 @@ v1::GetServerInfoResponse DescribeServer(Backend& backend) {
     preset.set_name(name);
     *preset.mutable_recipe() = recipe;
   }
-  *info.mutable_limits() = DescribeLimits(runner.limits(), backend.options.max_message_bytes);
+  *info.mutable_limits() = DescribeLimits(runner.limits(), backend.options);
   return info;
 }
 

@@ -1,7 +1,6 @@
 // A client of the halfpixel.v1.Resizer service. resizer.proto documents the messages.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -10,12 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "halfpixel/channel.h"
 #include "halfpixel/status.h"
 #include "halfpixel/v1/resizer.pb.h"
-
-namespace grpc {
-class Channel;
-}  // namespace grpc
 
 namespace halfpixel {
 
@@ -30,6 +26,7 @@ struct Request {
 struct Reply {
   v1::Result result;
   std::vector<std::string> data;  // One for each of `result.outputs`.
+  v1::Timings timings;
 };
 
 // A stream takes no further item while it has this many unanswered, or this many of their input
@@ -46,10 +43,8 @@ class Client {
   using Source = std::function<std::optional<Request>()>;
   using Sink = std::function<void(const std::string& id, StatusOr<Reply> answer)>;
 
-  // Connects to "HOST:PORT" or "unix:PATH". Fails with kUnavailable, reason UNREACHABLE, as soon
-  // as the connection is refused, or after `timeout` of silence.
-  static StatusOr<Client> Connect(const std::string& address,
-                                  std::chrono::milliseconds timeout = std::chrono::seconds(5));
+  // A client on OpenChannel's channel. Fails as that does.
+  static StatusOr<Client> Connect(const std::string& address, const ConnectOptions& options = {});
 
   // Uses a channel of the caller's. gRPC's default message limits are enough.
   explicit Client(std::shared_ptr<grpc::Channel> channel);
