@@ -2,7 +2,8 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
-add_executable(halfpixel
+# A library, as halfpixel-load takes the same inputs and flags.
+add_library(halfpixel_cli STATIC
   arguments.cc
   bench.cc
   connection.cc
@@ -15,7 +16,6 @@ add_executable(halfpixel
   input.cc
   interrupts.cc
   item.cc
-  main.cc
   npy.cc
   recipe_flags.cc
   report_json.cc
@@ -24,6 +24,9 @@ add_executable(halfpixel
   walker.cc)
 set_source_files_properties(arguments.cc PROPERTIES
   COMPILE_DEFINITIONS HALFPIXEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(halfpixel PRIVATE
+target_link_libraries(halfpixel_cli PUBLIC
   halfpixel_client halfpixel_codec halfpixel_recipe halfpixel_server_lib
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+add_executable(halfpixel main.cc)
+target_link_libraries(halfpixel PRIVATE halfpixel_cli)

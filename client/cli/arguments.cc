@@ -103,8 +103,12 @@ void AddJson(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print JSON");
 }
 
-void DefineResize(CLI::App& command, Arguments& arguments) {
+void AddInputs(CLI::App& command, Arguments& arguments) {
   AddText(command, "INPUT", arguments.inputs, "", "Images, .npy files and folders")->required();
+}
+
+void DefineResize(CLI::App& command, Arguments& arguments) {
+  AddInputs(command, arguments);
   AddText(command, "-o,--output", arguments.output, "OUT",
           "A file, whose extension gives the format, or a folder")
       ->required();
@@ -183,15 +187,26 @@ std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
 
 }  // namespace
 
+void DefineSender(CLI::App& app, Arguments& arguments) {
+  AddInputs(app, arguments);
+  AddServer(app, arguments)->required()->description("HOST:PORT or unix:PATH");
+  AddJson(app, arguments);
+  AddRecipeFlags(app, arguments);
+}
+
+void ParseWords(CLI::App& app, int argc, const char* const* argv) {
+  std::vector<std::string> reversed;
+  for (int i = argc - 1; i > 0; --i) reversed.push_back(Shield(argv[i]));
+  app.parse(reversed);
+}
+
 std::variant<Arguments, int> ParseArguments(int argc, const char* const* argv) {
   Arguments arguments;
   CLI::App app("Turns images and tensors into exactly the tensor a model expects.", "halfpixel");
   Define(app, arguments);
 
-  std::vector<std::string> reversed;
-  for (int i = argc - 1; i > 0; --i) reversed.push_back(Shield(argv[i]));
   try {
-    app.parse(reversed);
+    ParseWords(app, argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

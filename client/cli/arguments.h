@@ -10,6 +10,10 @@
 
 #include "halfpixel/channel.h"
 
+namespace CLI {
+class App;
+}  // namespace CLI
+
 namespace halfpixel::cli {
 
 enum class Command { kResize, kExplain, kBench, kInfo };
@@ -37,5 +41,11 @@ struct Arguments {
 
 // Gives an exit status instead once it has printed the help, the version or an error.
 std::variant<Arguments, int> ParseArguments(int argc, const char* const* argv);
+
+// For another program that sends files to a server: adds INPUT, --server and the recipe flags.
+void DefineSender(CLI::App& app, Arguments& arguments);
+
+// As CLI::App::parse, but a file's name is never taken for a list.
+void ParseWords(CLI::App& app, int argc, const char* const* argv);
 
 }  // namespace halfpixel::cli
