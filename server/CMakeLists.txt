@@ -18,6 +18,9 @@ target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_codec h
 add_library(halfpixel_secrets STATIC security/secrets.cc)
 target_link_libraries(halfpixel_secrets PUBLIC halfpixel_base OpenSSL::SSL)
 
+add_library(halfpixel_assembler STATIC rpc/assembler.cc)
+target_link_libraries(halfpixel_assembler PUBLIC halfpixel_base halfpixel_proto)
+
 add_library(halfpixel_wire STATIC rpc/wire.cc)
 target_link_libraries(halfpixel_wire PUBLIC halfpixel_base halfpixel_proto gRPC::grpc++)
 

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "server/job/admission.h"
+#include "server/job/order.h"
 #include "server/job/report.h"
 #include "server/job/runner.h"
 #include "server/job/strand.h"
@@ -41,13 +42,6 @@ class Workshop {
   std::future<void> deserted_;
   Pass own_pass_;
   std::weak_ptr<void> passes_;
-};
-
-struct Order {
-  v1::Item item;
-  int64_t input_bytes = 0;
-  std::optional<std::chrono::nanoseconds> timeout;  // Only if shorter than the server's.
-  int64_t max_reply_bytes = std::numeric_limits<int64_t>::max();  // For a one-message reply.
 };
 
 // Use a job only on its strand, where it also calls `on_change`, never from inside its own methods.
