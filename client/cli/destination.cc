@@ -59,6 +59,9 @@ Status Refusal(const fs::path& output, std::string_view cause) {
 
 StatusOr<Destination> Destination::Create(const Arguments& arguments) {
   if (arguments.output.empty()) return InvalidOption("-o: the name is empty");
+  if (arguments.output == "-") {
+    return InvalidOption("-o -: results cannot go to standard output; name a file or a folder");
+  }
   Destination destination(arguments);
   fs::path folder = arguments.output;
   if (OutputIsFile(arguments)) {

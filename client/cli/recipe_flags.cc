@@ -116,6 +116,17 @@ Status AddBox(std::string_view text, v1::Item& item) {
   return {};
 }
 
+Status SetDtype(std::string_view text, v1::Item& item) {
+  static constexpr std::pair<std::string_view, std::string_view> kShortNames[] = {
+      {"f32", "float32"}, {"f16", "float16"}, {"bf16", "bfloat16"}, {"u8", "uint8"}};
+  for (const auto& [short_name, name] : kShortNames) {
+    if (text == short_name) text = name;
+  }
+  HP_ASSIGN_OR_RETURN(const v1::DataType dtype, recipe::ParseEnum<v1::DataType>(text, "--dtype"));
+  StepOf<v1::Output>(item).set_dtype(dtype);
+  return {};
+}
+
 std::vector<RecipeFlag> BaseFlags() {
   return {
       {"--preset", "NAME", "One that `halfpixel info` lists, such as imagenet"},
@@ -196,8 +207,7 @@ std::vector<RecipeFlag> OutputFlags() {
              &Output::set_rescale, ParseFraction),
       List<double>("--mean", "One value, or one a channel", &Output::add_mean),
       List<double>("--std", "One value, or one a channel", &Output::add_std),
-      Choice("--dtype", "The output's type: float32, float16, bfloat16 or the input's",
-             &Output::set_dtype),
+      {"--dtype", "NAME", "The output's type: float32, float16, bfloat16 or the input's", SetDtype},
       Choice("--layout", "The output's axes: hw, hwc, chw, nhwc or nchw", &Output::set_layout),
       Number("--quality", "For JPEG and WebP, 1 to 100. Default: 85", &Output::set_quality),
   };

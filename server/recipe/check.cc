@@ -1,6 +1,6 @@
 // The engine judges a recipe together with an input. Rather than repeat its rules here, it is asked
-// about inputs of many kinds: if none passes, and a small and a large one draw the very same
-// complaint, then the input is not at fault.
+// about inputs of many kinds: if none passes, and small, large, wide and tall ones draw the very
+// same complaint, then the input is not at fault.
 #include "server/recipe/check.h"
 
 #include <algorithm>
@@ -16,6 +16,7 @@ namespace {
 
 constexpr int64_t kSmallSide = 24;
 constexpr int64_t kLargeSide = 32'768;
+constexpr int64_t kElongation = 128;  // Within what the qwen rule takes.
 
 // The rank that the recipe seems meant for. Its complaint is the one worth showing.
 int LikeliestRank(const v1::Recipe& recipe) {
@@ -41,11 +42,12 @@ int64_t LikeliestChannels(const v1::Recipe& recipe) {
   return recipe.decode().color() == v1::COLOR_GRAY ? 1 : 3;
 }
 
-// A square picture with its channels where the recipe will look for them.
-Shape PictureShape(const v1::Recipe& recipe, int rank, int64_t side, int64_t channels) {
+// A picture with its channels where the recipe will look for them.
+Shape PictureShape(const v1::Recipe& recipe, int rank, Size size, int64_t channels) {
   const v1::Layout layout = recipe.spatial().input_layout();
   const bool channels_first = rank == 3 ? layout == v1::LAYOUT_CHW : layout != v1::LAYOUT_NHWC;
-  Shape shape(rank, side);
+  Shape shape(rank, size.height);
+  shape[rank >= 3 && !channels_first ? rank - 2 : rank - 1] = size.width;
   if (rank >= 3) shape[channels_first ? rank - 3 : rank - 1] = channels;
   if (rank >= 4) std::fill_n(shape.begin(), rank - 3, 1);
   return shape;
@@ -72,15 +74,15 @@ bool PassesAnyInput(const v1::Recipe& recipe) {
   for (int rank = 1; rank <= kMaxRank; ++rank) {
     for (const int64_t side : {int64_t{1}, kSmallSide, kLargeSide}) {
       for (const int64_t channels : {LikeliestChannels(recipe), int64_t{1}, int64_t{4}}) {
-        if (PassesAnyType(recipe, PictureShape(recipe, rank, side, channels))) return true;
+        if (PassesAnyType(recipe, PictureShape(recipe, rank, {side, side}, channels))) return true;
       }
     }
   }
   return false;
 }
 
-Status Complaint(const v1::Recipe& recipe, int64_t side) {
-  const Shape shape = PictureShape(recipe, LikeliestRank(recipe), side, LikeliestChannels(recipe));
+Status Complaint(const v1::Recipe& recipe, Size size) {
+  const Shape shape = PictureShape(recipe, LikeliestRank(recipe), size, LikeliestChannels(recipe));
   return Try(recipe, {.tensor = {DType::kUint8, shape}});
 }
 
@@ -88,11 +90,14 @@ Status Complaint(const v1::Recipe& recipe, int64_t side) {
 
 Status CheckRecipe(const v1::Recipe& recipe) {
   HP_RETURN_IF_ERROR(Validate(recipe));
-  Status complaint = Complaint(recipe, kSmallSide);
-  const bool is_certain = complaint.code() == StatusCode::kInvalidArgument &&
-                          complaint.message() == Complaint(recipe, kLargeSide).message() &&
-                          !PassesAnyInput(recipe);
-  return is_certain ? complaint : Status();
+  Status complaint = Complaint(recipe, {kSmallSide, kSmallSide});
+  if (complaint.code() != StatusCode::kInvalidArgument) return {};
+  for (const Size size : {Size{kLargeSide, kLargeSide}, Size{kLargeSide, kLargeSide / kElongation},
+                          Size{kLargeSide / kElongation, kLargeSide}}) {
+    if (Complaint(recipe, size).message() != complaint.message()) return {};
+  }
+  if (PassesAnyInput(recipe)) return {};
+  return complaint;
 }
 
 }  // namespace halfpixel::recipe

@@ -24,6 +24,14 @@ Status CheckUnused(const std::string& option, const char* name, const char* kind
   return InvalidRecipe(name, ": ", Quoted(option), " is for ", kind, ", and this is not one");
 }
 
+// What `halfpixel explain INPUT --json` prints holds a recipe.
+const Json& RecipePart(const Json& document) {
+  const Json* recipe = Find(document, "recipe");
+  const bool is_report =
+      recipe != nullptr && recipe->is_object() && document.contains("output_shape");
+  return is_report ? *recipe : document;
+}
+
 StatusOr<Imported> ImportJson(const Json& document, const std::string& processor_class) {
   const bool is_paddle = IsPaddleOperator(document);
   if (!is_paddle && IsHuggingFaceConfig(document, processor_class)) {
@@ -39,12 +47,17 @@ StatusOr<Imported> ImportByContent(std::string_view document, const ImportOption
   if (LooksLikeJson(document)) {
     HP_RETURN_IF_ERROR(CheckUnused(options.node, "node", "an ONNX model"));
     HP_ASSIGN_OR_RETURN(const Json json, ParseJsonObject(document));
-    return ImportJson(json, options.processor_class);
+    return ImportJson(RecipePart(json), options.processor_class);
   }
   if (LooksLikeOnnx(document)) {
     HP_RETURN_IF_ERROR(
         CheckUnused(options.processor_class, "processor_class", "a Hugging Face config"));
     return ImportOnnx(document, options.node);
+  }
+  if (document.find("\n{\n") != std::string_view::npos) {
+    return InvalidRecipe(
+        "the document has text before its JSON. To save what explain prints, "
+        "add --json or leave out the input");
   }
   return InvalidRecipe("the document is ", document.empty() ? "empty" : "of no known kind",
                        "; expected a recipe, a preprocessor_config.json or a Paddle operator as "

@@ -59,12 +59,13 @@ void Flatten(const Json& value, std::vector<Json>& values) {
   for (const Json& element : value) Flatten(element, values);
 }
 
-Target TargetFrom(const Json& object, const char* path, const char* key, bool is_scale) {
+Target TargetFrom(const Json& object, const std::string& path, const char* key, bool is_scale) {
   Target target{.is_scale = is_scale};
   if (const Json* value = Find(object, key)) Flatten(*value, target.values);
   if (!target.values.empty()) target.source = FieldPath(path, key);
   const auto names_a_variable = [](const Json& value) { return value.is_string(); };
-  if (std::any_of(target.values.begin(), target.values.end(), names_a_variable)) {
+  if (path == "inputs" &&
+      std::any_of(target.values.begin(), target.values.end(), names_a_variable)) {
     target.values.clear();
   }
   return target;

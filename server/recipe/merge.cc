@@ -35,6 +35,12 @@ void ClearDisplaced(const v1::Recipe& overrides, v1::Recipe& base) {
   if (!overrides.onnx().sizes().empty()) base.mutable_onnx()->clear_scales();
   if (!overrides.onnx().scales().empty()) base.mutable_onnx()->clear_sizes();
   if (overrides.spatial().has_size()) base.mutable_spatial()->clear_no_enlarge();
+  // PyTorch has both ways. The other two libraries have one each.
+  const v1::Library library = overrides.spatial().like();
+  if ((library == v1::LIBRARY_PILLOW || library == v1::LIBRARY_OPENCV) &&
+      base.spatial().like() != v1::LIBRARY_UNSPECIFIED) {
+    base.mutable_spatial()->clear_antialias();
+  }
   const v1::Format format = overrides.output().format();
   if (format != v1::FORMAT_UNSPECIFIED && !TakesQuality(format)) {
     base.mutable_output()->clear_quality();
@@ -45,8 +51,8 @@ void ClearDisplaced(const v1::Recipe& overrides, v1::Recipe& base) {
 
 v1::Recipe Merge(const v1::Recipe& base, const v1::Recipe& overrides) {
   v1::Recipe merged = base;
-  ClearReplaced(overrides, merged);
   ClearDisplaced(overrides, merged);
+  ClearReplaced(overrides, merged);
   merged.MergeFrom(overrides);
   return merged;
 }

@@ -6,8 +6,9 @@ namespace halfpixel::recipe {
 
 // `base` with the set fields of `overrides` laid over it. Messages merge field by field, while
 // lists, sizes and size rules replace. A field also displaces those of the base that it excludes:
-// `onnx` and `spatial` each other, `sizes` and `scales` each other, `size` a `no_enlarge`, and a
-// lossless `format` a `quality`. Normalisation is never dropped to make an image file possible.
+// `onnx` and `spatial` each other, `sizes` and `scales` each other, `size` a `no_enlarge`, `like`
+// pillow or opencv the `antialias` that went with another library, and a lossless `format` a
+// `quality`. Normalisation is never dropped to make an image file possible.
 v1::Recipe Merge(const v1::Recipe& base, const v1::Recipe& overrides);
 
 }  // namespace halfpixel::recipe

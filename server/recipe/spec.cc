@@ -116,6 +116,16 @@ Status ChoosePaletteFilter(const v1::Recipe& recipe, SpatialResize& spatial) {
   return {};
 }
 
+// Pillow cuts deep images with alpha to 8 bits as it opens them, so it has no result to match.
+// Without `like`, these filters have Pillow's weights, and alpha is premultiplied too.
+void KeepDepthOfAlpha(SpatialResize& spatial) {
+  const Filter filter = spatial.filter.value_or(Filter::kCubic);
+  const bool blends = filter != Filter::kNearest && filter != Filter::kNearestExact;
+  const bool pillow_has_it =
+      filter != Filter::kArea && spatial.antialias != false && !spatial.align_corners;
+  if (spatial.like == Library::kPillow && blends && pillow_has_it) spatial.like.reset();
+}
+
 Status ApplyToImage(const v1::Recipe& recipe, const Input& input, ResizeSpec& spec) {
   if (spec.input_layout.value_or(Layout::kHwc) != Layout::kHwc) {
     return InvalidRecipe("spatial.input_layout: ", Spell(recipe.spatial().input_layout()),
@@ -123,13 +133,18 @@ Status ApplyToImage(const v1::Recipe& recipe, const Input& input, ResizeSpec& sp
   }
   spec.input_layout = Layout::kHwc;
   spec.has_alpha = input.has_alpha;
+  const v1::Mode mode = recipe.onnx().mode();
+  if (input.is_palette_or_bilevel && recipe.decode().color() == v1::COLOR_INDICES &&
+      (mode == v1::MODE_LINEAR || mode == v1::MODE_CUBIC)) {
+    return InvalidRecipe("onnx.mode: ", Spell(mode), " would blend palette indices; use nearest");
+  }
   if (recipe.onnx().image_as_nchw()) {
     return ViewImageAsNchw(std::get<OnnxResize>(spec.resize), spec);
   }
-  if (recipe.has_spatial() && input.is_palette_or_bilevel) {
-    return ChoosePaletteFilter(recipe, std::get<SpatialResize>(spec.resize));
-  }
-  return {};
+  auto* spatial = std::get_if<SpatialResize>(&spec.resize);
+  if (spatial == nullptr) return {};
+  if (input.has_alpha && input.tensor.dtype != DType::kUint8) KeepDepthOfAlpha(*spatial);
+  return input.is_palette_or_bilevel ? ChoosePaletteFilter(recipe, *spatial) : Status();
 }
 
 Status ArrangeForImageFile(v1::Format format, ResizeSpec& spec) {

@@ -72,6 +72,28 @@ def test_decode_flags(recipe_of):
     }
 
 
+@pytest.mark.parametrize(
+    ("short", "name"),
+    [("f32", "float32"), ("f16", "float16"), ("bf16", "bfloat16"), ("u8", "uint8")],
+)
+def test_short_names_of_types(recipe_of, short, name):
+    assert recipe_of(f"--dtype {short}")["output"] == {"dtype": name}
+
+
+@pytest.mark.parametrize(
+    ("flags", "shape"),
+    [
+        ("--fit 32x32 --pad 32x24", [24, 32, 3]),
+        ("--short-side 24 --crop 32x24", [24, 32, 3]),
+        ("--fit 32x32 --pad 32x25 --crop 32x23", [25, 32, 3]),
+    ],
+)
+def test_a_recipe_need_not_suit_a_square(succeed, picture, inputs, flags, shape):
+    picture(inputs / "a.png")
+    report = succeed("explain", inputs / "a.png", *flags.split(), "--json")
+    assert json.loads(report)["output_shape"] == shape
+
+
 def test_scales_and_roi_are_rounded_once_to_float32(recipe_of):
     # Just over halfway between two float32 values, but exactly halfway as a float64.
     above_half = "1.00000005960464477539062500000001"
@@ -195,6 +217,7 @@ def test_a_recipe_that_suits_other_inputs_fails_only_the_file(cli, picture, inpu
         ("resize IN/a.png -o OUT.gif", "gif"),
         ("resize IN/a.png -o OUT.png --format npy", "contradicts"),
         ("resize IN -o IN/a.png/out", "not a folder"),
+        ("resize IN/a.png -o -", "standard output"),
         ("explain IN/a.png --shape 2,2", "--shape"),
         ("explain IN/a.png IN/b.png", "b.png"),
         ("explain --input-dtype uint8", "--shape"),

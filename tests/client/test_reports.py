@@ -59,6 +59,15 @@ def test_an_explained_recipe_can_be_saved_and_used(succeed, picture, tmp_path):
     assert (tmp_path / "1.npy").read_bytes() == (tmp_path / "2.npy").read_bytes()
 
 
+def test_a_whole_report_serves_as_a_recipe_if_it_is_json(cli, succeed, tmp_path):
+    call = ["explain", "--shape", "40,60,3", "--preset", "yolo"]
+    saved = tmp_path / "report"
+    saved.write_text(succeed(*call, "--json"))
+    assert succeed("explain", "--recipe", saved) == succeed("explain", "--preset", "yolo")
+    saved.write_text(succeed(*call))
+    assert "add --json" in cli("explain", "--recipe", saved).stderr
+
+
 @pytest.mark.parametrize("command", ["explain", "bench"])
 def test_a_bad_input_is_named(cli, tmp_path, command):
     (tmp_path / "bad.png").write_text("text")

@@ -106,3 +106,8 @@ def test_on_an_image(server, load, noise, png, layout, expected):
 )
 def test_refusals(load, refusal, document, word):
     assert word in refusal(load, document)
+
+
+def test_an_attribute_cannot_name_a_variable(load, refusal):
+    document = {"type": "bilinear_interp_v2", "attrs": {"scale": ["two", 2]}}
+    assert refusal(load, document).startswith("attrs.scale: expected a number")

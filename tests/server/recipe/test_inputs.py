@@ -2,6 +2,7 @@
 
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -76,6 +77,23 @@ def test_indices_are_never_blended(server, refusal, noise, png):
     assert np.array_equal(server.resize(png(image), recipe)[..., 0], np.asarray(image)[1::3, 1::3])
     linear = {"spatial": {"filter": "linear"}}
     assert "palette indices" in refusal(server.resize, png(image), recipe, overrides=linear)
+    linear = {"onnx": {"sizes": [10, 10, 1], "mode": "linear"}}
+    assert "palette indices" in refusal(server.resize, png(image), recipe, overrides=linear)
+
+
+def test_thumbnail_of_16_bits_with_alpha(server, noise):
+    pixels = noise(30, 600, 4).astype(np.uint16) * 200 + 5000
+    file = cv2.imencode(".png", pixels[..., [2, 1, 0, 3]])[1].tobytes()
+    result = server.resize(file, preset="thumbnail")
+
+    def shrink(plane):
+        return np.asarray(Image.fromarray(np.float32(plane)).resize((256, 13)))
+
+    alpha = pixels[..., 3] / 65535
+    planes = [*(pixels[..., channel] * alpha for channel in range(3)), pixels[..., 3]]
+    premultiplied = np.dstack([result[..., :3] * (result[..., 3:] / 65535), result[..., 3]])
+    assert result.dtype == np.uint16
+    assert np.abs(premultiplied - np.dstack([shrink(plane) for plane in planes])).max() <= 1
 
 
 CROP = {"coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 9}

@@ -40,6 +40,24 @@ def size(width, height):
             id="size displaces no_enlarge",
         ),
         pytest.param(
+            {"spatial": {"sam": 8, "like": "pillow", "antialias": True}},
+            {"spatial": {"like": "opencv"}},
+            {"spatial": {"sam": 8, "like": "opencv"}},
+            id="opencv displaces another library's antialias",
+        ),
+        pytest.param(
+            {"spatial": {"sam": 8, "like": "torch", "antialias": False}},
+            {"spatial": {"like": "pillow"}},
+            {"spatial": {"sam": 8, "like": "pillow"}},
+            id="so does pillow",
+        ),
+        pytest.param(
+            {"spatial": {"sam": 8, "like": "pillow", "antialias": True}},
+            {"spatial": {"like": "torch"}},
+            {"spatial": {"sam": 8, "like": "torch", "antialias": True}},
+            id="torch keeps it",
+        ),
+        pytest.param(
             {"onnx": {"scales": [2, 2], "axes": [0, 1]}},
             {"onnx": {"sizes": [3, 4]}},
             {"onnx": {"sizes": [3, 4], "axes": [0, 1]}},
@@ -89,6 +107,11 @@ def test_merge(server, base, overrides, merged):
             {"spatial": {"detr": {"short_side": 8, "max_long_side": 9}}},
             {"spatial": {"detr": {"short_side": 4}}},
             "spatial.detr",
+        ),
+        (
+            {"spatial": {"sam": 8, "antialias": True}},
+            {"spatial": {"like": "opencv"}},
+            "spatial.antialias",
         ),
         ({"output": {"rescale": 2}}, {"output": {"format": "png"}}, "output.rescale"),
         ({}, {"onnx": {"sizes": [1, 1, 1], "scales": [1, 1, 1]}}, "onnx."),
