@@ -1,0 +1,107 @@
+"""./run bench"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from bench import chart, machine, paths, picture, report, scaling, sweep, table, timing
+from bench.accuracy import WrongResult
+from bench.engine import EngineError, Runner
+from bench.recipes import write_replay
+from bench.workloads import WORKLOADS, Workload
+
+SWEEP_SHARE = 1 / 30  # Of --seconds, for each of the sweep's small cases.
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "./run bench",
+        description="Time halfpixel beside its peers, and update docs/performance.md.",
+        epilog="With no part named, all three run. A wrong result from halfpixel fails the run.",
+    )
+    add = parser.add_argument
+    add("--table", action="store_true", help="run the K, P and E workloads")
+    add("--sweep", action="store_true", help=f"run the {sweep.CASES} random workloads")
+    add("--scaling", action="store_true", help="run the tests of planning, threads and size")
+    add("--only", metavar="NAMES", help="workloads or letters, as in K1,P,S17; implies --no-docs")
+    add("--seconds", type=float, default=1.5, help="time for each workload (default: 1.5)")
+    add("--backend", default="auto", help="halfpixel's kernels (default: auto)")
+    add("--seed", type=int, default=0, help="the sweep's seed (default: 0)")
+    add("--no-docs", action="store_true", help="only print")
+    add("--picture", action="store_true", help="draw docs/libraries.png, and time nothing")
+    options = parser.parse_args()
+
+    known = [*WORKLOADS.values(), *sweep.workloads(options.seed)]
+    if options.only:
+        names = options.only.split(",")
+        if unknown := set(names) - {w.name for w in known} - {w.name[0] for w in known}:
+            choices = f"{', '.join(WORKLOADS)}, S1 to S{sweep.CASES}, or a first letter"
+            parser.error(f"--only: unknown {', '.join(sorted(unknown))}; choose from {choices}")
+        options.workloads = [w for w in known if w.name in names or w.name[0] in names]
+        options.no_docs = True
+        return options
+    if not (options.table or options.sweep or options.scaling):
+        options.table = options.sweep = options.scaling = True
+    options.workloads = [
+        w for w in known if (options.table if w.name in WORKLOADS else options.sweep)
+    ]
+    return options
+
+
+def publish(options: argparse.Namespace, section: str, *paragraphs: str) -> None:
+    text = "\n\n".join(paragraphs)
+    print(f"\n{text}\n", flush=True)
+    if not options.no_docs:
+        report.write_section(paths.PAGE, section, text)
+
+
+def run_table(options: argparse.Namespace, workloads: Sequence[Workload], runner: Runner) -> None:
+    rows = []
+    for w in workloads:
+        rows.append(table.measure(w, runner, options.seconds))
+        print(table.progress_line(rows[-1]), flush=True)
+    setting = f"{machine.describe_machine(runner.backend)}\n{machine.describe_peers()}"
+    publish(options, "table", table.render(rows), setting)
+    if not options.no_docs:
+        paths.CHART.write_text(chart.render(rows))
+
+
+def run_sweep(options: argparse.Namespace, workloads: Sequence[Workload], runner: Runner) -> None:
+    scalar, seconds = Runner("scalar"), options.seconds * SWEEP_SHARE
+    cases = [sweep.measure(w, runner, scalar, seconds) for w in workloads]
+    setting = f"{machine.describe_machine(runner.backend)} Seed {options.seed}."
+    publish(options, "sweep", sweep.render(cases), setting)
+    if not options.only:
+        listed = dict.fromkeys(case.workload for case in sweep.behind(cases) + sweep.cliffs(cases))
+        print("To time one of these alone:", *map(write_replay, listed), sep="\n")
+
+
+def run(options: argparse.Namespace) -> None:
+    timing.keep_freed_memory()
+    runner = Runner(options.backend)
+    if options.picture:
+        picture.draw(runner)
+        return
+    if options.scaling:  # first, since threads started while pinned would stay pinned
+        figures = scaling.measure(options.backend, options.seconds)
+        publish(options, "scaling", figures, machine.describe_machine(runner.backend))
+    with timing.one_core():
+        if chosen := [w for w in options.workloads if w.name in WORKLOADS]:
+            run_table(options, chosen, runner)
+        if drawn := [w for w in options.workloads if w.name not in WORKLOADS]:
+            run_sweep(options, drawn, runner)
+    if options.only:
+        print("To time one of these alone:", *map(write_replay, options.workloads), sep="\n")
+
+
+def main() -> None:
+    try:
+        run(parse_options())
+    except WrongResult as error:
+        sys.exit(f"bench: halfpixel gave a wrong result: {error}")
+    except EngineError as error:
+        sys.exit(f"bench: {error}")
+
+
+if __name__ == "__main__":
+    main()
