@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "halfpixel/executor.h"
 #include "halfpixel/status.h"
 #include "halfpixel/tensor.h"
 
@@ -77,6 +78,7 @@ struct ImageInfo {
   std::string icc_profile;  // As in the file; empty if it has none.
   // An upper estimate of what Decode allocates, beyond the file and the caller's buffer.
   int64_t working_bytes = 0;
+  bool gives_rows = false;  // DecodeRows can read it: an upright JPEG of a single scan.
 };
 
 // Reads headers only, and enforces `options.limits`. Describes the first frame or page.
@@ -89,6 +91,13 @@ using Checkpoint = std::function<Status()>;
 // aligned for its type. After a failure its contents mean nothing.
 Status Decode(std::string_view file, const DecodeOptions& options, void* pixels, size_t size_bytes,
               const Checkpoint& checkpoint = {});
+
+using RowConsumer = std::function<Status(RowSource&)>;
+
+// Lends `consume` the same pixels a row at a time, and computes few that it does not ask for. Then
+// checks the rest of the file, so that it fails whenever Decode does. Requires `gives_rows`.
+Status DecodeRows(std::string_view file, const DecodeOptions& options, const RowConsumer& consume,
+                  const Checkpoint& checkpoint = {});
 
 // What `color` makes of a tensor [H, W] or [H, W, C] of grey, grey and alpha, RGB or RGBA, in
 // uint8, uint16, float32 or float64. kKeep and kIndices leave any tensor as it is.

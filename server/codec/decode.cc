@@ -46,6 +46,36 @@ StatusOr<OpenImage> Open(std::string_view file, const DecodeOptions& options) {
   return image;
 }
 
+bool GivesRows(const Header& header) { return header.gives_rows && header.orientation == 1; }
+
+// A decoder's rows in the tensor's layout.
+class ConvertedRows final : public RowSource {
+ public:
+  ConvertedRows(const OpenImage& image, RowSource& source)
+      : image_(image), source_(source), row_(image.header.width * image.header.layout.bytes()) {}
+
+  Status Start(int64_t begin_column, int64_t end_column) override {
+    begin_ = begin_column;
+    end_ = end_column;
+    return source_.Start(begin_column, end_column);
+  }
+
+  Status Read(int64_t y, std::span<std::byte> row) override {
+    HP_RETURN_IF_ERROR(source_.Read(y, row_));
+    const Header& header = image_.header;
+    ConvertPixels(header.layout, header.palette, row_.data() + begin_ * header.layout.bytes(),
+                  end_ - begin_, image_.layout, row.data() + begin_ * image_.layout.bytes());
+    return {};
+  }
+
+ private:
+  const OpenImage& image_;
+  RowSource& source_;
+  std::vector<std::byte> row_;
+  int64_t begin_ = 0;
+  int64_t end_ = 0;
+};
+
 ImageInfo Describe(OpenImage image) {
   Header& header = image.header;
   ImageInfo info;
@@ -60,6 +90,7 @@ ImageInfo Describe(OpenImage image) {
   }
   info.is_palette = header.layout.model == Model::kPalette;
   info.is_bilevel = header.is_bilevel;
+  info.gives_rows = GivesRows(header);
   info.working_bytes = kBaseWorkingBytes + header.working_bytes +
                        2 * static_cast<int64_t>(header.icc_profile.size()) +
                        TensorSink::WorkingBytes(header, image.layout);
@@ -73,6 +104,10 @@ ImageInfo Describe(OpenImage image) {
 }
 
 }  // namespace
+
+Status Decoder::LendRows(const RowConsumer& /*consume*/, const Checkpoint& /*checkpoint*/) {
+  return Internal("image: this format is not read by the row");
+}
 
 Status SetSides(Format format, int64_t width, int64_t height, const Limits& limits,
                 Header& header) {
@@ -109,6 +144,20 @@ Status Decode(std::string_view file, const DecodeOptions& options, void* pixels,
     }
     TensorSink sink(image.header, image.layout, pixels, checkpoint);
     return image.decoder->ReadRows(image.header, sink);
+  });
+}
+
+Status DecodeRows(std::string_view file, const DecodeOptions& options, const RowConsumer& consume,
+                  const Checkpoint& checkpoint) {
+  return CatchExceptions([&]() -> Status {
+    HP_ASSIGN_OR_RETURN(const OpenImage image, Open(file, options));
+    if (!GivesRows(image.header)) return Internal("image: this file is not read by the row");
+    if (image.header.layout == image.layout) return image.decoder->LendRows(consume, checkpoint);
+    const auto convert = [&](RowSource& source) {
+      ConvertedRows converted(image, source);
+      return consume(converted);
+    };
+    return image.decoder->LendRows(convert, checkpoint);
   });
 }
 

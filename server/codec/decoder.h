@@ -25,6 +25,7 @@ struct Header {
   PixelLayout layout;
   Palette palette;
   bool is_bilevel = false;
+  bool gives_rows = false;  // The decoder has LendRows.
   int orientation = 1;
   std::string icc_profile;
   int64_t working_bytes = 0;  // The decoder's own, without the band.
@@ -62,6 +63,9 @@ class Decoder {
 
   // Commits every row, or fails. Takes what ReadHeader returned.
   virtual Status ReadRows(const Header& header, RowSink& sink) = 0;
+
+  // In place of ReadRows: lets `consume` choose among the same rows, and fails as ReadRows would.
+  virtual Status LendRows(const RowConsumer& consume, const Checkpoint& checkpoint);
 };
 
 std::unique_ptr<Decoder> NewJpegDecoder(std::string_view file, const DecodeOptions& options);

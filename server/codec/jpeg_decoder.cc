@@ -1,13 +1,17 @@
 // JPEG, by libjpeg-turbo with the settings that Pillow and OpenCV use.
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "server/codec/bytes.h"
 #include "server/codec/decoder.h"
 #include "server/codec/errors.h"
 #include "server/codec/jpeg_errors.h"
 #include "server/codec/jpeg_markers.h"
+#include "server/codec/jpeg_scan.h"
+#include "server/codec/jpeg_window.h"
 
 namespace halfpixel::codec {
 namespace {
@@ -15,6 +19,9 @@ namespace {
 // Bytes left over after a scan are either a writer's padding or the sign that damage threw the
 // entropy decoder out of step. Up to this many count as padding whatever they hold.
 constexpr size_t kMaxStrayBytesAfterScan = 32;
+
+// While skipping. A multiple of the height of any usual row of blocks.
+constexpr int64_t kRowsBetweenPolls = 384;
 
 bool IsOneRepeatedByte(std::string_view bytes) {
   return bytes.empty() || bytes.find_first_not_of(bytes[0]) == std::string_view::npos;
@@ -31,7 +38,7 @@ bool IsPadding(std::string_view read, size_t count) {
           !IsOneRepeatedByte(last(count + kMaxStrayBytesAfterScan)));
 }
 
-class JpegDecoder final : public Decoder {
+class JpegDecoder final : public Decoder, private RowSource {
  public:
   JpegDecoder(std::string_view file, const DecodeOptions& options)
       : file_(file), options_(options) {
@@ -62,6 +69,7 @@ class JpegDecoder final : public Decoder {
     HP_RETURN_IF_ERROR(Run([this] { jpeg_calc_output_dimensions(&info_); }));
     header.width = info_.output_width;
     header.height = info_.output_height;
+    header.gives_rows = !has_many_scans_;
     header.working_bytes = WorkingBytes();
     JpegMetadata metadata = ReadJpegMetadata(file_);
     header.orientation = metadata.orientation;
@@ -70,22 +78,61 @@ class JpegDecoder final : public Decoder {
   }
 
   Status ReadRows(const Header& header, RowSink& sink) override {
-    sink_ = &sink;
-    info_.progress = &progress_;
-    HP_RETURN_IF_ERROR(Run([this] { jpeg_start_decompress(&info_); }));
-    if (!options_.allow_truncated && !EveryComponentHasAScan()) {
-      return TruncatedPixels(Format::kJpeg);
-    }
+    HP_RETURN_IF_ERROR(StartPixels([&sink] { return sink.KeepGoing(); }));
     const int64_t row_bytes = header.width * header.layout.bytes();
     for (int64_t y = 0; y < header.height; y += kBandRows) {
       const int64_t rows = std::min(kBandRows, header.height - y);
       HP_RETURN_IF_ERROR(ReadBand(sink.Reserve(rows), rows, row_bytes));
       HP_RETURN_IF_ERROR(sink.Commit());
     }
-    return options_.allow_truncated ? Status() : Run([this] { jpeg_finish_decompress(&info_); });
+    return FinishPixels();
+  }
+
+  Status LendRows(const RowConsumer& consume, const Checkpoint& checkpoint) override {
+    HP_RETURN_IF_ERROR(StartPixels(checkpoint ? checkpoint : [] { return Status(); }));
+    spare_row_.resize(size_t{info_.output_width} * info_.output_components);
+    HP_RETURN_IF_ERROR(consume(*this));
+    // Damage may lie below the last row wanted, and libjpeg skips to the very end without looking.
+    if (info_.output_scanline < info_.output_height) {
+      HP_RETURN_IF_ERROR(
+          Read(info_.output_height - 1, std::as_writable_bytes(std::span(spare_row_))));
+    }
+    return FinishPixels();
   }
 
  private:
+  Status Start(int64_t begin_column, int64_t end_column) override {
+    return Run([&] { first_column_ = CropJpegColumns(info_, begin_column, end_column); });
+  }
+
+  Status Read(int64_t y, std::span<std::byte> row) override {
+    while (info_.output_scanline < y) {
+      const int64_t stop = (info_.output_scanline / kRowsBetweenPolls + 1) * kRowsBetweenPolls;
+      HP_RETURN_IF_ERROR(Run([&] { SkipJpegRows(info_, std::min(y, stop), spare_row_.data()); }));
+      if (stop <= y) HP_RETURN_IF_ERROR(checkpoint_());
+    }
+    const int64_t pixel_bytes = info_.output_components;
+    return ReadBand(reinterpret_cast<uint8_t*>(row.data()) + first_column_ * pixel_bytes, 1,
+                    info_.output_width * pixel_bytes);
+  }
+
+  Status StartPixels(Checkpoint checkpoint) {
+    checkpoint_ = std::move(checkpoint);
+    if (has_many_scans_) info_.progress = &progress_;
+    HP_RETURN_IF_ERROR(Run([this] { jpeg_start_decompress(&info_); }));
+    if (!options_.allow_truncated && !EveryComponentHasAScan()) {
+      return TruncatedPixels(Format::kJpeg);
+    }
+    if (!has_many_scans_ && !info_.arith_code) scan_.emplace(info_, ReadMcu);
+    return {};
+  }
+
+  Status FinishPixels() {
+    return options_.allow_truncated ? Status() : Run([this] { jpeg_finish_decompress(&info_); });
+  }
+
+  bool in_pixels() const { return checkpoint_ != nullptr; }
+
   template <typename Calls>
   Status Run(const Calls& calls) {
     return RunUnlessJump(errors_.jump, calls) ? Status() : LastError();
@@ -94,7 +141,7 @@ class JpegDecoder final : public Decoder {
   Status LastError() {
     if (!stop_.ok()) return stop_;
     if (reached_end_of_file_) {
-      return sink_ ? TruncatedPixels(Format::kJpeg) : TruncatedHeader(Format::kJpeg);
+      return in_pixels() ? TruncatedPixels(Format::kJpeg) : TruncatedHeader(Format::kJpeg);
     }
     switch (errors_.msg_code) {
       case JERR_OUT_OF_MEMORY:
@@ -171,7 +218,7 @@ class JpegDecoder final : public Decoder {
 
   // libjpeg only warns of most damage, and goes on with grey or garbage.
   bool ToleratesWarning() {
-    const bool may_end_early = sink_ != nullptr && options_.allow_truncated;
+    const bool may_end_early = in_pixels() && options_.allow_truncated;
     switch (errors_.msg_code) {
       case JWRN_ADOBE_XFORM:
       case JWRN_JFIF_MAJOR:
@@ -186,7 +233,7 @@ class JpegDecoder final : public Decoder {
         // A single Huffman scan may lack only the end marker. If it lacks data too, another
         // warning follows.
         reached_end_of_file_ = true;
-        return may_end_early || (sink_ != nullptr && !has_many_scans_ && !info_.arith_code);
+        return may_end_early || (in_pixels() && !has_many_scans_ && !info_.arith_code);
       default:
         return may_end_early && (reached_end_of_file_ || info_.unread_marker == JPEG_EOI);
     }
@@ -201,6 +248,10 @@ class JpegDecoder final : public Decoder {
     }
   }
 
+  static boolean ReadMcu(j_decompress_ptr info, JBLOCKROW* blocks) {
+    return static_cast<JpegDecoder*>(info->client_data)->scan_->ReadMcu(blocks);
+  }
+
   // Counts scans again, since libjpeg may find some that the survey took for a segment's payload.
   static void OnProgress(j_common_ptr info) {
     auto& self = *static_cast<JpegDecoder*>(info->client_data);
@@ -208,7 +259,7 @@ class JpegDecoder final : public Decoder {
     if (std::exchange(self.last_scan_, scan) == scan) return;
     self.stop_ = CatchExceptions([&] {
       HP_RETURN_IF_ERROR(self.CheckScanCount(scan));
-      return self.sink_->KeepGoing();
+      return self.checkpoint_();
     });
     if (!self.stop_.ok()) info->err->error_exit(info);
   }
@@ -218,8 +269,11 @@ class JpegDecoder final : public Decoder {
   JpegErrors errors_;
   jpeg_progress_mgr progress_ = {};
   jpeg_decompress_struct info_ = {};
-  RowSink* sink_ = nullptr;  // Null while the header is read.
-  Status stop_;              // Why a callback ended the decode.
+  std::optional<JpegScan> scan_;
+  std::vector<uint8_t> spare_row_;
+  int64_t first_column_ = 0;  // Of the rows that libjpeg gives.
+  Checkpoint checkpoint_;     // Null while the header is read.
+  Status stop_;               // Why a callback ended the decode.
   int last_scan_ = 1;
   bool has_many_scans_ = false;
   bool in_scan_ = false;

@@ -24,6 +24,48 @@ std::string_view AsChars(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// Adds up the time that the engine spends in its source.
+class TimedRows final : public RowSource {
+ public:
+  TimedRows(RowSource& rows, std::chrono::nanoseconds& total) : rows_(rows), total_(total) {}
+
+  Status Start(int64_t begin, int64_t end) override { return rows_.Start(begin, end); }
+
+  Status Read(int64_t y, std::span<std::byte> row) override {
+    return Timed(total_, [&] { return rows_.Read(y, row); });
+  }
+
+ private:
+  RowSource& rows_;
+  std::chrono::nanoseconds& total_;
+};
+
+// The engine only knows that it was stopped; the checkpoint knows why.
+template <typename Input>
+Status RunPlan(const Executor& executor, const Plan& plan, Input& input,
+               std::span<std::byte> output, const codec::Checkpoint& checkpoint) {
+  Status status = executor.Run(plan, input, output, [&] { return !checkpoint().ok(); });
+  if (status.code() == StatusCode::kCancelled) HP_RETURN_IF_ERROR(checkpoint());
+  return status;
+}
+
+// Decodes and resizes by turns. Whatever is not the engine's own time counts as decoding.
+Status RunPlanOnFile(const Executor& executor, const Plan& plan, std::string_view file,
+                     const codec::DecodeOptions& options, std::span<std::byte> output,
+                     const codec::Checkpoint& checkpoint, Timings& timings) {
+  std::chrono::nanoseconds running{};
+  std::chrono::nanoseconds reading{};
+  const auto resize = [&](RowSource& source) {
+    TimedRows rows(source, reading);
+    return Timed(running, [&] { return RunPlan(executor, plan, rows, output, checkpoint); });
+  };
+  Status status =
+      Timed(timings.decode, [&] { return codec::DecodeRows(file, options, resize, checkpoint); });
+  timings.decode -= running - reading;
+  timings.resize += running - reading;
+  return status;
+}
+
 }  // namespace
 
 int64_t Outcome::size_bytes() const {
@@ -73,14 +115,14 @@ StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input
     Timings& timings = outcome.timings;
 
     Buffer decoded;
-    if (work.image || work.converts_color) {
+    if ((work.image && !work.streams_rows) || work.converts_color) {
       HP_ASSIGN_OR_RETURN(decoded,
                           Timed(timings.decode, [&] { return Decode(work, input, checkpoint); }));
       input = decoded.bytes();
     }
     for (int i = 0; i < std::ssize(work.outputs); ++i) {
       const Work::Output& output = work.outputs[i];
-      HP_ASSIGN_OR_RETURN(Buffer data, Resize(output.spec, input, checkpoint, timings));
+      HP_ASSIGN_OR_RETURN(Buffer data, Resize(work, output.spec, input, checkpoint, timings));
       if (work.encode) {
         const auto encode = [&] { return Encode(output.resolution.output, data, *work.encode); };
         HP_ASSIGN_OR_RETURN(data, Timed(timings.encode, encode));
@@ -116,17 +158,20 @@ StatusOr<Buffer> Runner::Decode(const Work& work, std::span<const std::byte> inp
   return pixels;
 }
 
-StatusOr<Buffer> Runner::Resize(const ResizeSpec& spec, std::span<const std::byte> pixels,
+StatusOr<Buffer> Runner::Resize(const Work& work, const ResizeSpec& spec,
+                                std::span<const std::byte> input,
                                 const codec::Checkpoint& checkpoint, Timings& timings) {
   HP_RETURN_IF_ERROR(checkpoint());
   HP_ASSIGN_OR_RETURN(const Plan plan, Timed(timings.plan, [&] { return plans_.Get(spec); }));
   Buffer output = buffers_.Take(plan.resolution().cost.output_bytes);
-  const Status status = Timed(timings.resize, [&] {
-    return executor_->Run(plan, pixels, output.bytes(), [&] { return !checkpoint().ok(); });
-  });
-  // The engine only knows that it was stopped; the checkpoint knows why.
-  if (status.code() == StatusCode::kCancelled) HP_RETURN_IF_ERROR(checkpoint());
-  HP_RETURN_IF_ERROR(status);
+  if (work.streams_rows) {
+    HP_RETURN_IF_ERROR(RunPlanOnFile(*executor_, plan, AsChars(input), work.decode, output.bytes(),
+                                     checkpoint, timings));
+  } else {
+    HP_RETURN_IF_ERROR(Timed(timings.resize, [&] {
+      return RunPlan(*executor_, plan, input, output.bytes(), checkpoint);
+    }));
+  }
   return output;
 }
 

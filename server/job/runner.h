@@ -59,8 +59,10 @@ class Runner {
 
   StatusOr<Buffer> Decode(const Work& work, std::span<const std::byte> input,
                           const codec::Checkpoint& checkpoint);
-  StatusOr<Buffer> Resize(const ResizeSpec& spec, std::span<const std::byte> pixels,
-                          const codec::Checkpoint& checkpoint, Timings& timings);
+  // `input` is the file if the work streams its rows, and otherwise the pixels.
+  StatusOr<Buffer> Resize(const Work& work, const ResizeSpec& spec,
+                          std::span<const std::byte> input, const codec::Checkpoint& checkpoint,
+                          Timings& timings);
   StatusOr<Buffer> Encode(const TensorInfo& tensor, const Buffer& pixels,
                           const codec::EncodeOptions& options);
 

@@ -172,6 +172,16 @@ Status ShrinkWhileDecoding(std::string_view file, Work& work) {
   return {};
 }
 
+// Streamed rows are resized on one thread, which suits all but a resize that outweighs the decode.
+bool StreamsRows(const Work& work) {
+  constexpr int64_t kMultiplyAddsInDecodingAByte = 32;
+  if (!work.image || !work.image->gives_rows) return false;
+  const Work::Output& output = work.outputs.front();
+  const Cost& cost = output.resolution.cost;
+  return !output.spec.box && cost.row_source_bytes &&
+         cost.multiply_adds / kMultiplyAddsInDecodingAByte <= cost.input_bytes;
+}
+
 // Outputs are made one after another, so only the largest one's temporary memory counts.
 Status CountCost(const Limits& limits, int threads, Work& work) {
   int64_t output_pixels = 0;
@@ -181,7 +191,9 @@ Status CountCost(const Limits& limits, int threads, Work& work) {
     const TensorInfo& tensor = output.resolution.output;
     const Cost& cost = output.resolution.cost;
     int64_t size = cost.output_bytes;
-    int64_t scratch = Sum(cost.table_bytes, Product(cost.scratch_bytes, threads));
+    int64_t scratch = Sum(cost.table_bytes,
+                          work.streams_rows ? Sum(*cost.row_source_bytes, work.image->working_bytes)
+                                            : Product(cost.scratch_bytes, threads));
     if (work.encode) {
       size = codec::MaxEncodedBytes(tensor, *work.encode);
       scratch =
@@ -192,7 +204,7 @@ Status CountCost(const Limits& limits, int threads, Work& work) {
     temporary = std::max(temporary, scratch);
     work.multiply_adds = Sum(work.multiply_adds, cost.multiply_adds);
   }
-  const bool decodes = work.image || work.converts_color;
+  const bool decodes = (work.image && !work.streams_rows) || work.converts_color;
   const int64_t decoded = decodes ? work.outputs.front().resolution.cost.input_bytes : 0;
   if (work.image) temporary = std::max(temporary, work.image->working_bytes);
   work.memory_bytes = Sum(work.input_bytes, decoded, kept, temporary);
@@ -219,6 +231,7 @@ StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_vie
   HP_RETURN_IF_ERROR(CheckInputSize(work.input_bytes, limits));
   HP_RETURN_IF_ERROR(DescribeResult(work));
   HP_RETURN_IF_ERROR(ShrinkWhileDecoding(file, work));
+  work.streams_rows = StreamsRows(work);
   HP_RETURN_IF_ERROR(CountCost(limits, threads, work));
   return work;
 }

@@ -27,6 +27,7 @@ struct Work {
   std::optional<codec::ImageInfo> image;  // and this for an image file.
   codec::DecodeOptions decode;
   bool converts_color = false;  // The tensor goes through codec::ConvertColor.
+  bool streams_rows = false;    // The engine reads from codec::DecodeRows.
   TensorInfo pixels;            // What the engine reads.
   std::vector<Output> outputs;
   std::optional<codec::EncodeOptions> encode;  // Set if the outputs are image files.

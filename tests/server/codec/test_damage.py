@@ -93,6 +93,13 @@ def test_damage_in_the_middle_is_an_error(codec, name, patch):
     assert_damaged(codec.refusal(overwritten(file, len(file) // 2, patch)), name)
 
 
+def test_a_jpeg_scan_with_too_many_blocks_is_not_taken_for_stray_bytes(codec):
+    file = FILES["jpeg"]
+    scan = file.index(b"\xff\xda") + 14
+    for place in range(scan, len(file) - 700, 23):
+        assert_damaged(codec.refusal(file[: place + 600] + file[place:]), "jpeg")
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_random_damage_gives_pixels_or_a_refusal(codec, name):
     random = np.random.default_rng(0)

@@ -244,6 +244,8 @@ ODD_JPEGS = {
     "stray bytes between markers": JPEG.replace(b"\xff\xdb", b"stray bytes" * 9 + b"\xff\xdb"),
     "fill bytes": JPEG.replace(b"\xff\xc4", b"\xff\xff\xff\xc4"),
     "a few bytes before the end": JPEG[:-2] + b"a few stray bytes\xff\xd9",
+    "text before the end": JPEG[:-2] + b"many stray bytes" * 40 + b"\xff\xd9",
+    "every byte before the end": JPEG[:-2] + bytes(range(255)) + b"\xff\xd9",
     "padding before the end": JPEG[:-2] + bytes(5000) + b"\xff\xd9",
     "data after the end": JPEG + JPEG[:700] + b"a video",
     "no end marker": JPEG[:-2],
