@@ -15,7 +15,7 @@ from bench.timing import best_times, time_ms
 from bench.workloads import TYPES, Kernel, Workload
 
 CASES = 200
-ELEMENTS = (40_000, 800_000)  # Of the input or the output, whichever is larger.
+ELEMENTS = (40_000, 3_000_000)  # Of the input or the output, whichever is larger.
 MIN_SIDE = 12
 HOPELESS = 3  # A peer this many times slower than the fastest is not timed further.
 VECTORISED = 1.5  # A group this much faster than the scalar back end counts as vectorised.
