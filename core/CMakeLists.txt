@@ -51,3 +51,4 @@ add_library(halfpixel_core STATIC
   plan/traversal.cc
   plan_cache.cc)
 target_link_libraries(halfpixel_core PUBLIC halfpixel_base PRIVATE halfpixel_kernels TBB::tbb)
+add_subdirectory(cuda)

@@ -15,6 +15,8 @@
 #include "core/cpu/output.h"
 #include "core/cpu/row_stream.h"
 #include "core/cpu/worker.h"
+#include "core/cuda/lower.h"
+#include "core/cuda/offloader.h"
 #include "core/plan_state.h"
 
 namespace halfpixel {
@@ -26,6 +28,7 @@ constexpr int64_t kWorkInATile = 1'000'000;
 constexpr int64_t kWorkBetweenPolls = 8'000'000;
 constexpr int64_t kStripsWorthARing = 4;  // A tile first refills its ring.
 constexpr int kMaxThreads = 4096;
+constexpr char kCuda[] = "cuda";
 
 // oneTBB leaves one processor to the main thread, but ours only waits. The limit is the whole
 // process's and the lowest one in force wins, so keep a single one, and only ever raise it.
@@ -57,15 +60,38 @@ std::vector<std::string> AvailableBackends() {
   std::vector<std::string> names;
   for (const internal::KernelTable& table : internal::AvailableKernels())
     names.emplace_back(table.name);
+  if (internal::cuda::MayHaveDevice()) names.emplace_back(kCuda);
   return names;
 }
 
 struct Executor::Impl {
   Impl(const internal::KernelTable& kernels, int threads)
       : kernels(kernels),
+        cpu_backend(kernels.name),
         backend(kernels.name),
         threads(threads),
         arena(threads, /*reserved_for_masters=*/0) {}
+
+  // Isolated, or a thread that waits for its parts would start on another whole item.
+  template <typename Work>
+  void OnPool(const Work& work) {
+    arena.execute([&] { tbb::this_task_arena::isolate(work); });
+  }
+
+  Status AddGpu(const ExecutorOptions& options) {
+    const auto in_parallel = [this](int count, const std::function<void()>& work) {
+      if (std::min(count, threads) == 1) return work();
+      OnPool([&] { tbb::parallel_for(0, std::min(count, threads), [&](int) { work(); }); });
+    };
+    gpu = std::make_unique<internal::cuda::Offloader>(
+        internal::cuda::OpenDevice,
+        internal::cuda::PipelineOptions{options.gpu_memory_bytes, in_parallel}, threads);
+    if (options.backend != kCuda) return {};
+    backend = kCuda;
+    const Status status = gpu->TakeEverything();
+    return status.ok() ? status
+                       : InvalidOption("backend: cuda cannot run here: ", status.message());
+  }
 
   // Returns false if told to stop.
   bool RunTiles(const internal::Task& task, int64_t work) {
@@ -78,18 +104,16 @@ struct Executor::Impl {
     const auto run_tile = [&](const tbb::blocked_range<int64_t>& range) {
       if (!stopped && !internal::Worker(task).Run({range.begin(), range.end()})) stopped = true;
     };
-    // Isolated, or a thread that waits for its tiles would start on another whole item.
-    arena.execute([&] {
-      tbb::this_task_arena::isolate(
-          [&] { tbb::parallel_for(tbb::blocked_range<int64_t>(0, units, tile), run_tile); });
-    });
+    OnPool([&] { tbb::parallel_for(tbb::blocked_range<int64_t>(0, units, tile), run_tile); });
     return !stopped;
   }
 
   const internal::KernelTable& kernels;
+  std::string cpu_backend;
   std::string backend;
   int threads;
   tbb::task_arena arena;
+  std::unique_ptr<internal::cuda::Offloader> gpu;
 
   std::mutex mutex;
   std::condition_variable idle;
@@ -99,7 +123,9 @@ struct Executor::Impl {
 Executor::Executor(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 StatusOr<std::unique_ptr<Executor>> Executor::Create(const ExecutorOptions& options) {
-  const internal::KernelTable* kernels = internal::FindKernels(options.backend);
+  const bool needs_gpu = options.backend == kCuda;
+  const internal::KernelTable* kernels =
+      internal::FindKernels(needs_gpu ? "auto" : options.backend);
   if (kernels == nullptr) {
     std::string choices = "auto";
     for (const std::string& name : AvailableBackends()) choices += ", " + name;
@@ -111,7 +137,11 @@ StatusOr<std::unique_ptr<Executor>> Executor::Create(const ExecutorOptions& opti
   }
   const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
   AllowWorkers(threads);
-  return std::unique_ptr<Executor>(new Executor(std::make_unique<Impl>(*kernels, threads)));
+  auto impl = std::make_unique<Impl>(*kernels, threads);
+  if (needs_gpu || (options.backend == "auto" && internal::cuda::MayHaveDevice())) {
+    HP_RETURN_IF_ERROR(impl->AddGpu(options));
+  }
+  return std::unique_ptr<Executor>(new Executor(std::move(impl)));
 }
 
 Executor::~Executor() {
@@ -120,11 +150,17 @@ Executor::~Executor() {
 }
 
 Status Executor::Run(const Plan& plan, std::span<const std::byte> input,
-                     std::span<std::byte> output, const std::function<bool()>& should_stop) const {
+                     std::span<std::byte> output, const std::function<bool()>& should_stop,
+                     std::string* backend_used) const {
   const internal::PlanState& state = plan.state();
   const Cost& cost = state.resolution.cost;
   HP_RETURN_IF_ERROR(CheckBuffer("input", input, cost.input_bytes, state.program.sample));
   HP_RETURN_IF_ERROR(CheckBuffer("output", output, cost.output_bytes, state.program.output));
+  const std::optional<Status> on_gpu =
+      impl_->gpu ? impl_->gpu->Run(plan, input, output, should_stop) : std::nullopt;
+  if (backend_used != nullptr) *backend_used = on_gpu ? kCuda : impl_->cpu_backend;
+  if (on_gpu) return *on_gpu;
+
   for (const internal::Fill& fill : state.program.fills) internal::WriteFill(fill, output.data());
   if (!state.program.computes) return {};
 
@@ -175,6 +211,12 @@ void Executor::Submit(std::function<void()> task) {
 }
 
 const std::string& Executor::backend() const { return impl_->backend; }
+
+const std::string& Executor::backend(DType input) const {
+  return internal::cuda::RunsOnDevice(input) ? impl_->backend : impl_->cpu_backend;
+}
+
+GpuStats Executor::gpu_stats() const { return impl_->gpu ? impl_->gpu->stats() : GpuStats{}; }
 
 int Executor::threads() const { return impl_->threads; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -13,11 +14,24 @@
 namespace halfpixel {
 
 // The kernel sets that this build and this processor can run, slowest first: "scalar", "avx2".
+// Then "cuda", if the machine has an NVIDIA GPU.
 std::vector<std::string> AvailableBackends();
 
 struct ExecutorOptions {
-  std::string backend = "auto";  // The fastest available, or a name from AvailableBackends().
-  int threads = 0;               // 0: one for each processor that the process may use.
+  // A name from AvailableBackends(). "cuda" leaves to the CPU only what the GPU cannot do. "auto"
+  // is the CPU's fastest, and the GPU for items that would be faster there, copies counted.
+  std::string backend = "auto";
+  int threads = 0;  // 0: one for each processor that the process may use.
+  // For the items on the GPU together. A larger one runs on the CPU.
+  int64_t gpu_memory_bytes = int64_t{4} << 30;
+};
+
+struct GpuStats {
+  int64_t items = 0;  // Runs that the GPU completed.
+  // Runs that went to the CPU instead, for these reasons.
+  int64_t out_of_memory = 0;
+  int64_t faults = 0;
+  int64_t memory_bytes = 0;  // Held on the GPU now, idle buffers included.
 };
 
 // A picture that arrives a row at a time, as from a decoder, and so is never held whole.
@@ -48,8 +62,11 @@ class Executor {
   //
   // `should_stop`, if given, is polled between tiles, from any thread. Once it returns true, Run
   // fails with kCancelled and leaves `output` partly written.
+  //
+  // `backend_used`, if given, receives the name of the back end that ran.
   Status Run(const Plan& plan, std::span<const std::byte> input, std::span<std::byte> output,
-             const std::function<bool()>& should_stop = {}) const;
+             const std::function<bool()>& should_stop = {},
+             std::string* backend_used = nullptr) const;
 
   // The same bytes, on the calling thread alone, for a plan whose Cost has row_source_bytes.
   // An error from the source ends the run and is returned.
@@ -60,7 +77,9 @@ class Executor {
   // call Run: that is how many small items run side by side. A task must not throw.
   void Submit(std::function<void()> task);
 
-  const std::string& backend() const;  // Never "auto".
+  const std::string& backend() const;             // Never "auto", for which it is the CPU's.
+  const std::string& backend(DType input) const;  // The CPU's for a type that the GPU lacks.
+  GpuStats gpu_stats() const;
   int threads() const;
 
  private:

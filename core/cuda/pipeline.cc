@@ -1,0 +1,121 @@
+#include "core/cuda/pipeline.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+
+#include "core/base/errors.h"
+#include "core/cpu/worker.h"
+#include "core/cuda/lower.h"
+#include "core/cuda/reshape.h"
+#include "core/plan_state.h"
+
+namespace halfpixel::internal::cuda {
+namespace {
+
+int64_t Aligned(int64_t bytes) { return (bytes + 255) / 256 * 256; }
+
+}  // namespace
+
+Pipeline::Pipeline(std::unique_ptr<Device> device, PipelineOptions options)
+    : device_(std::move(device)),
+      options_(std::move(options)),
+      memory_(*device_, options_.budget_bytes),
+      lanes_(*device_, options_.lanes, options_.chunk_bytes) {}
+
+// Two lanes take turns, so that the thread fills or empties one while the link serves the other.
+Status Pipeline::MoveChunks(const Transfer& transfer, const std::function<int64_t()>& next_offset) {
+  struct Slot {
+    LanePool::Loan lane;
+    int64_t offset = 0;
+    Transfer::Pinned in_flight;
+  };
+  const auto finish = [&](Slot& slot) -> Status {
+    if (slot.in_flight.empty()) return {};
+    HP_RETURN_IF_ERROR(slot.lane->stream->Wait());
+    if (transfer.finish) transfer.finish(slot.offset, slot.in_flight);
+    return {};
+  };
+
+  Slot current;
+  Slot other;
+  for (int64_t offset = next_offset(); offset < transfer.bytes; offset = next_offset()) {
+    std::swap(current, other);
+    if (!current.lane) {
+      // Waiting for a second lane while holding one could deadlock.
+      HP_ASSIGN_OR_RETURN(current.lane, lanes_.Borrow(/*wait=*/!other.lane));
+      if (!current.lane) std::swap(current, other);
+    }
+    HP_RETURN_IF_ERROR(finish(current));
+    current.offset = offset;
+    current.in_flight = Transfer::Pinned(current.lane->pinned.get(),
+                                         std::min(options_.chunk_bytes, transfer.bytes - offset));
+    HP_RETURN_IF_ERROR(transfer.start(*current.lane->stream, offset, current.in_flight));
+  }
+  HP_RETURN_IF_ERROR(finish(other));
+  return finish(current);
+}
+
+Status Pipeline::Move(const Transfer& transfer, const std::function<bool()>& should_stop) {
+  std::atomic<int64_t> next = 0;
+  std::mutex mutex;
+  Status result;
+  const auto fail = [&](Status status) {
+    next = transfer.bytes;
+    const std::lock_guard lock(mutex);
+    if (result.ok()) result = std::move(status);
+  };
+  const auto next_offset = [&] {
+    if (next < transfer.bytes && should_stop && should_stop()) fail(Stopped());
+    return next.fetch_add(options_.chunk_bytes);
+  };
+  const int64_t chunks = (transfer.bytes + options_.chunk_bytes - 1) / options_.chunk_bytes;
+  options_.in_parallel(static_cast<int>(std::clamp<int64_t>(chunks, 1, options_.copiers)), [&] {
+    if (Status status = MoveChunks(transfer, next_offset); !status.ok()) fail(std::move(status));
+  });
+  return result;
+}
+
+Status Pipeline::Run(const Plan& plan, std::span<const std::byte> input,
+                     std::span<std::byte> output, const std::function<bool()>& should_stop) {
+  HP_RETURN_IF_ERROR(CheckType(plan));
+  if (output.empty()) return {};
+  Program program = plan.state().program;
+  const PackedInput packed(program, std::ssize(input));
+  const int64_t input_bytes = Aligned(packed.size_bytes());
+  HP_ASSIGN_OR_RETURN(Lowered lowered, Lower(std::move(program), input_bytes));
+
+  // One buffer holds the tables, the input and the output. The first two go up together.
+  const int64_t table_bytes = Aligned(std::ssize(lowered.tables));
+  lowered.tables.resize(table_bytes);
+  HP_ASSIGN_OR_RETURN(const Memory memory,
+                      memory_.Borrow(table_bytes + input_bytes + std::ssize(output)));
+  const PlacedItem item{lowered.parts, memory.get(), memory.get() + table_bytes,
+                        memory.get() + table_bytes + input_bytes};
+
+  const auto upload = [&](Stream& stream, int64_t offset, Transfer::Pinned pinned) {
+    const int64_t of_tables = std::clamp<int64_t>(table_bytes - offset, 0, std::ssize(pinned));
+    if (of_tables > 0) std::memcpy(pinned.data(), &lowered.tables[offset], of_tables);
+    if (of_tables < std::ssize(pinned)) {
+      packed.Gather(input.data(), offset + of_tables - table_bytes, pinned.subspan(of_tables));
+    }
+    return stream.Upload(pinned, memory.get() + offset);
+  };
+  HP_RETURN_IF_ERROR(Move({table_bytes + packed.size_bytes(), upload}, should_stop));
+  {
+    HP_ASSIGN_OR_RETURN(const LanePool::Loan lane, lanes_.Borrow(/*wait=*/true));
+    for (const Batch& batch : BatchesOf({&item, 1}))
+      HP_RETURN_IF_ERROR(lane->stream->Launch(batch));
+    HP_RETURN_IF_ERROR(lane->stream->Wait());
+  }
+  const auto download = [&](Stream& stream, int64_t offset, Transfer::Pinned pinned) {
+    return stream.Download(item.output + offset, pinned);
+  };
+  const auto deliver = [&](int64_t offset, Transfer::Pinned pinned) {
+    std::memcpy(&output[offset], pinned.data(), pinned.size());
+  };
+  return Move({std::ssize(output), download, deliver}, should_stop);
+}
+
+}  // namespace halfpixel::internal::cuda
