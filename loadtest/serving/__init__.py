@@ -1,0 +1,1 @@
+"""Measures halfpixel-server under load. docs/load.md describes each row."""

@@ -1,0 +1,77 @@
+// The yardstick for halfpixel-server's transport: it reads each item, drops it and answers with no
+// outputs. It uses the same gRPC interface and settings. Usage: discard-server HOST:PORT
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/grpcpp.h>
+
+#include <iostream>
+
+#include "halfpixel/v1/resizer.pb.h"
+#include "server/rpc/transport.h"
+#include "server/rpc/wire.h"
+
+namespace halfpixel {
+namespace {
+
+class DiscardCall : public grpc::ServerGenericBidiReactor {
+ public:
+  explicit DiscardCall(bool is_stream) : is_stream_(is_stream) { StartRead(&incoming_); }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::OK);
+    if (is_stream_) return TakeChunk();
+    incoming_.Clear();
+    outgoing_ = rpc::MessageBuilder(v1::ResizeResponse()).Build();
+    StartWriteAndFinish(&outgoing_, {}, grpc::Status::OK);
+  }
+
+  void TakeChunk() {
+    v1::ResizeStreamRequest request;
+    const StatusOr<rpc::Slices> data = rpc::ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber,
+                                                        rpc::TakeSlices(incoming_), request);
+    if (!data.ok()) return Finish({grpc::StatusCode::INVALID_ARGUMENT, data.status().message()});
+    if (request.has_start()) {
+      answer_.set_id(request.start().id());
+      missing_bytes_ = request.start().total_bytes();
+    }
+    missing_bytes_ -= rpc::TotalSize(*data);
+    if (missing_bytes_ > 0) return StartRead(&incoming_);
+    answer_.set_last(true);
+    outgoing_ = rpc::MessageBuilder(answer_).Build();
+    StartWrite(&outgoing_);
+  }
+
+  void OnWriteDone(bool /*ok*/) override { StartRead(&incoming_); }
+  void OnDone() override { delete this; }
+
+  const bool is_stream_;
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+  v1::ResizeStreamResponse answer_;
+  int64_t missing_bytes_ = 0;
+};
+
+class DiscardService : public grpc::CallbackGenericService {
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    return new DiscardCall(context->method() == rpc::kResizeStreamMethod);
+  }
+};
+
+}  // namespace
+}  // namespace halfpixel
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::cerr << "usage: discard-server HOST:PORT\n";
+    return 2;
+  }
+  halfpixel::DiscardService service;
+  grpc::ServerBuilder builder;
+  halfpixel::rpc::TuneTransport({}, builder);
+  builder.RegisterCallbackGenericService(&service);
+  builder.AddListeningPort(argv[1], grpc::InsecureServerCredentials());
+  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (!server) return 1;
+  server->Wait();
+}

@@ -1,0 +1,98 @@
+"""The rows about more work than the server can take."""
+
+from __future__ import annotations
+
+from statistics import median
+
+from serving.findings import Finding, Findings
+from serving.inputs import Flags, Inputs
+from serving.processes import Report, Server, clean_load, halfpixel, load
+
+BUDGET_MIB = 256
+BUDGET: Flags = ["--memory-budget", f"{BUDGET_MIB}MiB"]
+ROUNDS = 3
+
+
+def clients(concurrency: int, streamed: bool) -> Flags:
+    """Four items to a stream, and up to eight connections."""
+    streams = -(-concurrency // 4)
+    mode: Flags = ["--streams", streams] if streamed else []
+    return ["--concurrency", concurrency, "--connections", min(streams, 8), *mode]
+
+
+def _memory(what: str, server: Server, idle_mib: float) -> Finding:
+    peak, bound = server.usage().peak_mib, 1.25 * BUDGET_MIB + idle_mib
+    return Finding(
+        f"{what}: peak resident memory",
+        f"{peak:.0f} MiB",
+        f"under 1.25 x {BUDGET_MIB} + {idle_mib:.0f} = {bound:.0f} MiB",
+        peak < bound,
+    )
+
+
+def _ten_times(inputs: Inputs, streamed: bool) -> Findings:
+    name = "streamed" if streamed else "unary"
+    with halfpixel(*BUDGET) as server:
+        idle_mib = server.usage().resident_mib
+        reports: list[Report] = []
+
+        def goodput(concurrency: int, count: int) -> float:
+            flags = [*inputs.mixed, *clients(concurrency, streamed), "--count", count]
+            reports.append(load(server.address, *flags))
+            return reports[-1].goodput
+
+        sweep = {concurrency: goodput(concurrency, 100) for concurrency in (2, 4, 8, 16)}
+        best = max(sweep, key=lambda concurrency: sweep[concurrency])
+        saturating = min(key for key, value in sweep.items() if value >= 0.95 * sweep[best])
+        # The best of a sweep is partly luck, so the peak is measured again, turn about.
+        count = max(200, 20 * saturating)
+        rounds = [(goodput(best, count), goodput(10 * saturating, count)) for _ in range(ROUNDS)]
+        peak, crowded = map(median, zip(*rounds, strict=True))
+
+        what = f"{10 * saturating} at once, {name}"
+        yield Finding(
+            f"{what}: goodput against the peak, at {best}",
+            f"{crowded / peak:.0%}: {crowded:.0f} and {peak:.0f} items/s",
+            "at least 90%",
+            crowded >= 0.9 * peak,
+        )
+        yield _memory(what, server, idle_mib)
+        sent, right = sum(run.items for run in reports), sum(run.ok for run in reports)
+        done = server.items_done() - len(reports) * len(inputs.mixed_files)  # Less first answers.
+        errors = sum(sum(run.error_counts().values()) for run in reports)
+        yield Finding(
+            f"{what}: answers",
+            f"{sent} sent, {done} done by the server, {right} right, {errors} errors",
+            "each once",
+            sent == done == right and errors == 0,
+        )
+
+
+def unary(inputs: Inputs) -> Findings:
+    return _ten_times(inputs, streamed=False)
+
+
+def streamed(inputs: Inputs) -> Findings:
+    return _ten_times(inputs, streamed=True)
+
+
+def twice(inputs: Inputs) -> Findings:
+    with halfpixel(*BUDGET) as server:
+        idle_mib = server.usage().resident_mib
+        capacity = clean_load(
+            server.address, *inputs.mixed, *clients(8, False), "--count", 200
+        ).goodput
+        flags = [*inputs.mixed, "--rate", 2 * capacity, "--connections", 4]
+        modes: dict[str, Flags] = {
+            "unary": ["--seconds", 4],
+            "streamed": ["--seconds", 4, "--streams", 4],
+            "unary, 1 s deadlines": ["--seconds", 6, "--timeout", 1],
+        }
+        for name, mode in modes.items():
+            report = load(server.address, *flags, *mode)
+            errors = "".join(f", {n} {reason}" for reason, n in report.error_counts().items())
+            yield Finding(
+                f"Twice capacity ({2 * capacity:.0f} items/s), {name}: goodput",
+                f"{report.goodput:.0f} items/s; of {report.items} items, {report.ok} ok{errors}",
+            )
+        yield _memory("Twice capacity", server, idle_mib)

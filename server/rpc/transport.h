@@ -1,0 +1,21 @@
+// The settings that decide how fast gRPC moves bytes. The server that halfpixel-server's speed is
+// held against, loadtest/serving/discard_server.cc, gets them from here too.
+#pragma once
+
+#include <grpcpp/server_builder.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "server/server.h"
+
+namespace halfpixel::rpc {
+
+inline void TuneTransport(const ServerOptions& options, grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(static_cast<int>(
+      std::min<int64_t>(options.max_message_bytes, std::numeric_limits<int>::max())));
+  // Probing widens every stream's window, and calls that wait unread would then fill memory.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, options.bdp_probe ? 1 : 0);
+}
+
+}  // namespace halfpixel::rpc

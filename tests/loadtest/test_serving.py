@@ -1,0 +1,66 @@
+"""Short, untimed forms of the rows of ./run bench-serving."""
+
+import numpy as np
+import pytest
+
+from serving.endurance import at_rest
+from serving.overload import clients
+from serving.processes import clean_load, halfpixel, load, start_load
+from support.samples import encode, noise
+from support.server import wait_until
+
+BUDGET_MIB = 128
+OPTIONS = ("--memory-budget", f"{BUDGET_MIB}MiB", "--threads", 2)
+modes = pytest.mark.parametrize("streamed", [False, True], ids=["unary", "streamed"])
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """Four files, of which 80 at once would take over three times the budget."""
+    folder = tmp_path_factory.mktemp("mixed")
+    for side in (32, 1000, 2400):
+        np.save(folder / f"{side}.npy", noise(side, side, 3))
+    (folder / "photo.jpg").write_bytes(encode(noise(600, 800, 3), "JPEG"))
+    return [folder, "--size", "640x640", "--filter", "nearest", "--format", "npy"]
+
+
+def assert_within_the_bound(server, idle):
+    assert server.usage().peak_mib < 1.25 * BUDGET_MIB + idle.resident_mib
+
+
+@modes
+def test_a_crowd_gets_each_answer_once_within_the_memory_bound(mixed, streamed):
+    with halfpixel(*OPTIONS) as server:
+        idle = server.usage()
+        report = clean_load(server.address, *mixed, *clients(80, streamed), "--count", 120)
+        assert (report.ok, server.items_done()) == (120, 120 + 4)
+        assert_within_the_bound(server, idle)
+
+
+def test_a_rate_beyond_capacity_is_refused_within_the_memory_bound(mixed):
+    with halfpixel(*OPTIONS, "--max-queued-calls", 60) as server:
+        idle = server.usage()
+        report = load(server.address, *mixed, "--rate", 1e6, "--count", 400)
+        assert report.ok >= 60
+        assert report.error_counts() == {"OVERLOADED": 400 - report.ok}
+        assert server.items_done() == report.ok + 4
+        assert_within_the_bound(server, idle)
+
+
+def test_many_items_and_killed_clients_leave_nothing_behind(files, mixed):
+    small = [files / "small.png", "--size", "8x8", "--format", "npy", "--count", 2000]
+
+    def live_a_little(server):
+        for streamed in False, True:
+            clean_load(server.address, *small, *clients(32, streamed))
+            flags = [*mixed, *clients(32, streamed), "--no-check", "--seconds", 60]
+            with start_load(server.address, *flags):
+                wait_until(lambda: server.metric("items_in_flight") > 0)
+        return at_rest(server)
+
+    with halfpixel(*OPTIONS) as server:
+        idle = server.usage()
+        first, *_, last = [live_a_little(server) for _ in range(3)]
+        assert last.descriptors <= first.descriptors
+        assert last.threads <= first.threads
+        assert_within_the_bound(server, idle)
