@@ -56,7 +56,7 @@ def draw(runner: Runner) -> None:
         # Each is set against the one before it, and the first against the last.
         difference = np.abs(theirs.astype(int) - results[i - 1][0])
         _tile(canvas, x, rows[2], _shade(difference))
-        note = f"{np.mean(difference > 0):.0%} of bytes differ, by up to {difference.max()}"
+        note = f"{np.count_nonzero(difference):,} bytes, by up to {difference.max()}"
         _label(canvas, x, rows[2], f"Against {COLUMNS[i - 1].title.split('=')[0]}", note)
     canvas.save(paths.LIBRARIES_PICTURE, optimize=True)
 
@@ -104,9 +104,10 @@ def _label(
 
 def _explain(canvas: Image.Image, x: int, y: int) -> None:
     text = (
-        f"Four bilinear resizes to {RESULT_SIDE} x {RESULT_SIDE}, shown at {ZOOM}x.\n\n"
+        f"Four bilinear resizes to {RESULT_SIDE} x {RESULT_SIDE}, shown at {ZOOM}x.\n"
+        f"Each has {3 * RESULT_SIDE**2:,} bytes.\n\n"
         "Top: what each library returns.\n"
-        "Middle: what halfpixel returns when told to be like it.\n"
+        "Middle: halfpixel, with --filter linear and these flags.\n"
         "Bottom: where the libraries disagree with each other.\n"
         "Pale pixels are 1 level apart, and dark ones more."
     )
