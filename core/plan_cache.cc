@@ -114,6 +114,15 @@ StatusOr<Plan> PlanCache::Get(const ResizeSpec& spec) {
   return plan;
 }
 
+StatusOr<Resolution> PlanCache::Resolve(const ResizeSpec& spec) const {
+  const size_t hash = HashOf(spec);
+  {
+    const std::lock_guard lock(impl_->mutex);
+    if (const Plan* cached = impl_->Find(spec, hash)) return cached->resolution();
+  }
+  return halfpixel::Resolve(spec);
+}
+
 PlanCache::Stats PlanCache::stats() const {
   const std::lock_guard lock(impl_->mutex);
   return impl_->stats;

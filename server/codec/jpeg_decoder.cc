@@ -106,6 +106,9 @@ class JpegDecoder final : public Decoder, private RowSource {
   }
 
   Status Read(int64_t y, std::span<std::byte> row) override {
+    if (y < info_.output_scanline || y >= info_.output_height) {
+      return Internal("image: row ", y, " is out of order");
+    }
     while (info_.output_scanline < y) {
       const int64_t stop = (info_.output_scanline / kRowsBetweenPolls + 1) * kRowsBetweenPolls;
       HP_RETURN_IF_ERROR(Run([&] { SkipJpegRows(info_, std::min(y, stop), spare_row_.data()); }));

@@ -78,6 +78,7 @@ StatusOr<Catalog> Catalog::Load(const std::string& directory) {
   if (!directory.empty()) HP_RETURN_IF_ERROR(catalog.AddDirectory(directory));
   for (const BuiltInPreset& preset : kBuiltInPresets) {
     HP_ASSIGN_OR_RETURN(v1::Recipe recipe, FromJson(preset.json));
+    HP_RETURN_IF_ERROR(Validate(recipe));
     if (!catalog.presets_.emplace(preset.name, std::move(recipe)).second) {
       catalog.warnings_.push_back(Concat(directory, " replaces the built-in preset ", preset.name));
     }
@@ -103,9 +104,10 @@ StatusOr<v1::Recipe> Catalog::Expand(const v1::Item& item) const {
   if (item.has_preset()) {
     const auto found = presets_.find(item.preset());
     if (found == presets_.end()) return UnknownPreset(item.preset(), presets_);
+    if (!item.has_overrides()) return found->second;  // It was checked when it was loaded.
     base = &found->second;
   }
-  v1::Recipe recipe = Merge(*base, item.overrides());
+  v1::Recipe recipe = item.has_overrides() ? Merge(*base, item.overrides()) : *base;
   HP_RETURN_IF_ERROR(Validate(recipe));
   return recipe;
 }

@@ -91,6 +91,9 @@ class PlanCache {
   // As Plan::Create. A plan larger than the whole cache is returned but not kept.
   StatusOr<Plan> Get(const ResizeSpec& spec);
 
+  // As halfpixel::Resolve, but faster if the plan is kept. Makes no plan and counts no hit.
+  StatusOr<Resolution> Resolve(const ResizeSpec& spec) const;
+
   Stats stats() const;
 
  private:
