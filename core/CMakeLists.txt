@@ -18,7 +18,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     kernels/avx2/horizontal_fixed.cc
     kernels/avx2/horizontal_float.cc
     kernels/avx2/pick.cc
-    kernels/avx2/vertical.cc)
+    kernels/avx2/vertical_fixed.cc
+    kernels/avx2/vertical_float.cc)
 endif()
 target_link_libraries(halfpixel_kernels PUBLIC halfpixel_base)
 if(NOT HALFPIXEL_SANITIZE)
@@ -32,6 +33,7 @@ add_library(halfpixel_core STATIC
   cpu/row_stream.cc
   cpu/schedule.cc
   cpu/scratch.cc
+  cpu/vertical.cc
   cpu/worker.cc
   executor.cc
   plan.cc

@@ -11,7 +11,9 @@
 
 namespace halfpixel::internal {
 
-// Between two passes, our own fixed point keeps unclamped int16 with this many fraction bits.
+// Our own fixed point has weights of kWeightBits fraction bits that total exactly one. Between two
+// passes it keeps unclamped int16 with kFractionBits.
+inline constexpr int kWeightBits = 14;
 inline constexpr int kFractionBits = 6;
 
 // A fixed-point pass sums integer weights times samples in int32, starting from `bias`.

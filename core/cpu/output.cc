@@ -49,6 +49,14 @@ void DeliverRow(const Program& program, const Schedule& schedule, const KernelTa
   const Delivery& delivery = schedule.delivery;
   const auto bytes = static_cast<int64_t>(SampleBytes(program.output));
   const int64_t samples = band.outputs.size() * program.inner.length / delivery.segments;
+  if (delivery.splits) {
+    // One gain for all channels repeats through the pattern's slack.
+    const GainPattern<float> pattern = std::get<Gains<float>>(schedule.gains).For(0);
+    return kernels.normalize_planes(reinterpret_cast<const uint8_t*>(row), delivery.segments,
+                                    pattern.gain, pattern.bias,
+                                    reinterpret_cast<float*>(target) + band.outputs.begin,
+                                    program.inner.output_stride, samples);
+  }
   const bool contiguous = delivery.stride == 1 && !program.patches;
   for (int64_t segment = 0; segment < delivery.segments; ++segment) {
     const std::byte* in = row + segment * samples * SampleBytes(program.sample);

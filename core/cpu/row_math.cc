@@ -9,8 +9,11 @@ RowMath::RowMath(const Program& program, const Schedule& schedule, const KernelT
     : program_(program), schedule_(schedule), kernels_(kernels), transposed_(transposed) {
   if (!program.real) return;
   VisitReal(*program.real, [&](auto zero) {
+    static constexpr decltype(zero) kOne = 1;
+    static constexpr ptrdiff_t kSameRow = 0;
+    std::fill_n(loads_.begin(), schedule.strip_rows,
+                RowSum{.offsets = &kSameRow, .weights = &kOne, .taps = 1});
     blend_weights_ = std::vector<decltype(zero)>();
-    nonzero_weights_ = std::vector<decltype(zero)>(program.y.stride);
   });
 }
 
@@ -38,43 +41,23 @@ void RowMath::SetPlane(std::span<const int64_t> indices) {
       weights.erase(weights.begin(), weights.begin() + so_far);
       blend_offsets_.erase(blend_offsets_.begin(), blend_offsets_.begin() + so_far);
     }
+    std::fill_n(blends_.begin(), schedule_.strip_rows,
+                RowSum{.offsets = blend_offsets_.data(),
+                       .weights = weights.data(),
+                       .taps = static_cast<int32_t>(weights.size())});
   });
-  blend_rows_.resize(blend_offsets_.size());
 }
 
-template <typename Real>
-void RowMath::Sum(const std::byte* const* rows, DType from, const Real* weights, size_t taps,
-                  std::byte* out, size_t samples) const {
-  if constexpr (std::is_same_v<Real, float>) {
-    kernels_.vertical_float(rows, from, weights, static_cast<int>(taps),
-                            reinterpret_cast<float*>(out), samples);
-  } else {
-    scalar::VerticalReal(rows, from, weights, static_cast<int>(taps), reinterpret_cast<Real*>(out),
-                         samples);
-  }
+void RowMath::SumReals(const RowSum* sums, const Strip& strip, DType from, size_t samples) const {
+  if (program_.real == DType::kFloat32) return kernels_.vertical_float(sums, strip, from, samples);
+  if (program_.real == DType::kFloat64)
+    return scalar::VerticalReal<double>(sums, strip, from, samples);
+  scalar::VerticalReal<Float128>(sums, strip, from, samples);
 }
 
-void RowMath::Vertical(int64_t output, const std::byte** rows, std::byte* out, size_t samples) {
-  const Pass& y = program_.y;
-  const int count = y.count[output];
-  if (!program_.real) {
-    rows[count] = rows[count - 1];  // An odd tap pairs with a weight of zero.
-    kernels_.vertical_fixed(rows, &schedule_.vertical_weights[output * schedule_.vertical_entries],
-                            (count + 1) / 2, y.fixed, out, samples);
-    return;
-  }
-  VisitReal(*program_.real, [&](auto zero) {
-    using Real = decltype(zero);
-    const Real* all = y.Weights<Real>(output);
-    Real* weights = std::get<std::vector<Real>>(nonzero_weights_).data();
-    size_t taps = 0;
-    for (int tap = 0; tap < count; ++tap) {
-      if (all[tap] == 0) continue;
-      weights[taps] = all[tap];
-      rows[taps++] = rows[tap];
-    }
-    Sum(rows, schedule_.vertical_from, weights, taps, out, samples);
-  });
+void RowMath::Vertical(const RowSum* sums, const Strip& strip, size_t samples) const {
+  if (program_.real) return SumReals(sums, strip, schedule_.vertical_from, samples);
+  kernels_.vertical_fixed(sums, strip, program_.y.fixed, samples);
 }
 
 void RowMath::Horizontal(const Band& band, const Strip& strip) const {
@@ -91,36 +74,38 @@ void RowMath::Horizontal(const Band& band, const Strip& strip) const {
   }
 }
 
-void RowMath::ApplyToRow(const Step& step, const std::byte* in, std::byte* out, size_t pixels) {
-  const size_t channels = program_.inner.length;
-  if (step.kind == Step::Kind::kPremultiply)
-    return kernels_.premultiply(in, step.from, channels, out, pixels);
-  if (step.kind == Step::Kind::kUnpremultiply)
-    return kernels_.unpremultiply(in, step.from, channels, out, pixels);
-  const size_t samples = pixels * channels;
+void RowMath::Store(const std::byte* in, DType to, std::byte* out, size_t samples) const {
   VisitReal(*program_.real, [&](auto zero) {
     using Real = decltype(zero);
-    if (step.kind == Step::Kind::kLoad) {
-      const Real one = 1;
-      Sum(&in, step.from, &one, 1, out, samples);
-    } else if (step.kind == Step::Kind::kBlend) {
-      for (size_t i = 0; i < blend_rows_.size(); ++i) blend_rows_[i] = in + blend_offsets_[i];
-      Sum(blend_rows_.data(), step.from, std::get<std::vector<Real>>(blend_weights_).data(),
-          blend_rows_.size(), out, samples);
-    } else if constexpr (std::is_same_v<Real, float>) {
-      kernels_.store_float(reinterpret_cast<const float*>(in), program_.store, step.to, out,
-                           samples);
+    if constexpr (std::is_same_v<Real, float>) {
+      kernels_.store_float(reinterpret_cast<const float*>(in), program_.store, to, out, samples);
     } else {
-      scalar::StoreReal(reinterpret_cast<const Real*>(in), program_.store, step.to, out, samples);
+      scalar::StoreReal(reinterpret_cast<const Real*>(in), program_.store, to, out, samples);
     }
   });
 }
 
-void RowMath::Apply(const Step& step, const Band& band, const Strip& strip, size_t pixels) {
-  if (step.kind == Step::Kind::kHorizontal) return Horizontal(band, strip);
-  if (step.kind == Step::Kind::kArrange) return kernels_.pick(*band.arrangement, strip);
-  for (int row = 0; row < strip.rows; ++row)
-    ApplyToRow(step, strip.in[row], strip.out[row], pixels);
+void RowMath::Apply(const Step& step, const Band& band, const Strip& strip, size_t pixels) const {
+  const size_t channels = program_.inner.length;
+  switch (step.kind) {
+    case Step::Kind::kHorizontal:
+      return Horizontal(band, strip);
+    case Step::Kind::kArrange:
+      return kernels_.pick(*band.arrangement, strip);
+    case Step::Kind::kBlend:
+      return SumReals(blends_.data(), strip, step.from, pixels * channels);
+    case Step::Kind::kLoad:
+      return SumReals(loads_.data(), strip, step.from, pixels * channels);
+    case Step::Kind::kStore:
+      for (int row = 0; row < strip.rows; ++row)
+        Store(strip.in[row], step.to, strip.out[row], pixels * channels);
+      return;
+    default:
+      const auto weigh =
+          step.kind == Step::Kind::kPremultiply ? kernels_.premultiply : kernels_.unpremultiply;
+      for (int row = 0; row < strip.rows; ++row)
+        weigh(strip.in[row], step.from, channels, strip.out[row], pixels);
+  }
 }
 
 }  // namespace halfpixel::internal

@@ -18,29 +18,24 @@ class RowMath {
   void SetPlane(std::span<const int64_t> indices);
 
   // `pixels` is the width of the rows that come in.
-  void Apply(const Step& step, const Band& band, const Strip& strip, size_t pixels);
+  void Apply(const Step& step, const Band& band, const Strip& strip, size_t pixels) const;
 
-  // One output of the vertical filter. `rows` holds its taps' rows and room for one more, and is
-  // used as scratch.
-  void Vertical(int64_t output, const std::byte** rows, std::byte* out, size_t samples);
+  void Vertical(const RowSum* sums, const Strip& strip, size_t samples) const;
 
  private:
   void Horizontal(const Band& band, const Strip& strip) const;
-  void ApplyToRow(const Step& step, const std::byte* in, std::byte* out, size_t pixels);
-
-  template <typename Real>
-  void Sum(const std::byte* const* rows, DType from, const Real* weights, size_t taps,
-           std::byte* out, size_t samples) const;
+  void SumReals(const RowSum* sums, const Strip& strip, DType from, size_t samples) const;
+  void Store(const std::byte* in, DType to, std::byte* out, size_t samples) const;
 
   const Program& program_;
   const Schedule& schedule_;
   const KernelTable& kernels_;
   float* transposed_;
 
+  std::array<RowSum, kMaxStripRows> loads_;
+  std::array<RowSum, kMaxStripRows> blends_;
   std::vector<ptrdiff_t> blend_offsets_;  // In bytes.
-  std::vector<const std::byte*> blend_rows_;
   decltype(Pass::weights) blend_weights_;
-  decltype(Pass::weights) nonzero_weights_;
 };
 
 }  // namespace halfpixel::internal

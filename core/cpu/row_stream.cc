@@ -50,13 +50,15 @@ Status StreamRows(const PlanState& plan, const KernelTable& kernels, RowSource& 
       std::min(chunk + RowsToKeep(program, schedule), program.y.input_length);
   const int64_t stride = (row_bytes + 63) / 64 * 64;
   const size_t window_bytes = window_rows * stride + slack_bytes;
-  const Scratch window(window_bytes);
+  const Scratch memory(window_bytes);
+  InputWindow window{window_rows, stride};
+  if (program.y.filters() && schedule.before.empty())
+    window.sums = RowSums::OfInput(program, stride, window_rows);
   const Task task{
       program, schedule,
-      kernels, std::span(window.data(), window_bytes).subspan(first_sample * sample_bytes),
+      kernels, std::span(memory.data(), window_bytes).subspan(first_sample * sample_bytes),
       output,  should_stop,
-      0,       window_rows,
-      stride};
+      0,       &window};
   std::deque<Worker> workers;
   for (const Band& band : schedule.bands) workers.emplace_back(task).StartBand(band);
 
@@ -66,7 +68,7 @@ Status StreamRows(const PlanState& plan, const KernelTable& kernels, RowSource& 
     const int64_t end_row = *row + chunk;
     for (; row != rows.end() && *row < end_row; ++row) {
       HP_RETURN_IF_ERROR(source.Read(
-          first_row + *row, std::span(window.data() + *row % window_rows * stride, row_bytes)));
+          first_row + *row, std::span(memory.data() + *row % window_rows * stride, row_bytes)));
     }
     for (Worker& worker : workers) worker.Advance(end_row);
   }

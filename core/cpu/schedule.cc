@@ -7,7 +7,7 @@
 namespace halfpixel::internal {
 namespace {
 
-static_assert(kStripRows == kMaxStripRows);
+static_assert(kMostStripRows == kMaxStripRows);
 
 using Kind = Step::Kind;
 
@@ -65,7 +65,10 @@ Delivery DeliveryOf(const Program& program) {
   const int64_t channel_stride = channels == 1 ? 1 : program.inner.output_stride;
   const bool pixels_adjoin = program.x.length == 1 || program.x.output_stride == channels;
   if (program.patches || !pixels_adjoin || std::abs(channel_stride) != 1) {
-    return {.segments = channels, .stride = program.x.output_stride};
+    const bool splits = channels >= 2 && channels <= 4 && program.x.output_stride == 1 &&
+                        program.sample == DType::kUint8 && program.output == DType::kFloat32 &&
+                        program.normalizes_in_float32;
+    return {.splits = splits, .segments = channels, .stride = program.x.output_stride};
   }
   return {.direct = channel_stride == 1 && program.normalization.empty(),
           .offset = channel_stride == 1 ? 0 : 1 - channels};
@@ -75,7 +78,7 @@ template <typename Real>
 Gains<Real> GainsOf(const Program& program, const Delivery& delivery) {
   const Normalization& normalization = program.normalization;
   const size_t channels = normalization.gain.size();
-  const bool interleaved = program.inner.is_channel && delivery.segments == 1;
+  const bool interleaved = program.inner.is_channel && (delivery.segments == 1 || delivery.splits);
   Gains<Real> gains{.period = interleaved ? channels : 1};
   for (size_t pattern = 0; pattern < channels / gains.period; ++pattern) {
     for (size_t i = 0; i < gains.period + kPatternSlack; ++i) {
@@ -166,29 +169,10 @@ void AddArrangement(const Program& program, bool planar, Band& band) {
   band.slack_bytes = std::max(band.slack_bytes, band.arrangement->slack_bytes);
 }
 
-Ring RingOf(const Pass& y, bool bottom_up) {
-  const auto output_at = [&](int64_t i) { return bottom_up ? y.length - 1 - i : i; };
-  Ring ring{.input_rows = AllRowsRead(y)};
-  ring.first_rank.resize(y.length);
-  int64_t rank = 0;
-  int64_t filled = 0;
-  for (int64_t i = 0; i < y.length; ++i) {
-    const Range window = RowsRead(y, output_at(i));
-    while (ring.input_rows[rank] != window.begin)
-      rank += ring.input_rows[rank] < window.begin ? 1 : -1;
-    ring.first_rank[output_at(i)] = static_cast<int32_t>(rank);
-    filled = std::max(filled, rank + window.size());
-    // Rows are made a strip at a time, so the ring runs up to a strip ahead.
-    ring.capacity = std::max(ring.capacity, filled - rank + kStripRows - 1);
-  }
-  ring.capacity = std::min<int64_t>(ring.capacity, ring.input_rows.size());
-  return ring;
-}
-
 // Whole cache lines, and an odd number of them, so that a column's rows use different cache sets.
 size_t RowStride(size_t bytes) { return ((bytes + 63) / 64 | 1) * 64; }
 
-void SizeScratch(const Program& program, Schedule& schedule) {
+void SizeStrips(const Program& program, Schedule& schedule) {
   size_t sample_bytes = std::max(SampleBytes(program.sample), SampleBytes(program.output));
   sample_bytes = std::max(sample_bytes, SampleBytes(program.real.value_or(DType::kInt16)));
   const size_t channels = program.inner.length;
@@ -196,46 +180,22 @@ void SizeScratch(const Program& program, Schedule& schedule) {
     const size_t pixels = std::max(band.inputs.size(), band.outputs.size());
     schedule.strip_row_bytes = std::max(
         schedule.strip_row_bytes, RowStride(pixels * channels * sample_bytes + band.slack_bytes));
-    const size_t ring_pixels = (program.horizontal_first ? band.outputs : band.inputs).size();
-    schedule.ring.row_bytes =
-        std::max(schedule.ring.row_bytes,
-                 RowStride(ring_pixels * channels * SampleBytes(schedule.vertical_from)));
     if (const auto* table = std::get_if<RealTable<float>>(&band.horizontal)) {
       schedule.transposed_floats = std::max(schedule.transposed_floats, table->scratch_floats);
     }
   }
-  schedule.strip_rows = static_cast<int>(
-      std::min<int64_t>(kStripRows, std::max(program.y.length, schedule.ring.capacity)));
+  schedule.strip_rows = StripRows(static_cast<int64_t>(schedule.strip_row_bytes));
 }
 
-void PackVerticalWeights(const Pass& y, Schedule& schedule) {
-  const auto pairs = static_cast<int>((y.stride + 1) / 2);
-  schedule.vertical_entries = y.fixed.wide_weights ? 2 * pairs : pairs;
-  schedule.vertical_weights.resize(y.length * schedule.vertical_entries);
-  for (int64_t j = 0; j < y.length; ++j) {
-    PackWeights({y.Weights<int32_t>(j), y.stride}, pairs, y.fixed.wide_weights,
-                &schedule.vertical_weights[j * schedule.vertical_entries]);
+size_t RingRowBytes(const Program& program, const Schedule& schedule) {
+  int64_t pixels = 0;
+  for (const Band& band : schedule.bands) {
+    pixels = std::max(pixels, (program.horizontal_first ? band.outputs : band.inputs).size());
   }
+  return RowStride(pixels * program.inner.length * SampleBytes(schedule.vertical_from));
 }
 
 }  // namespace
-
-std::vector<int32_t> AllRowsRead(const Pass& y) {
-  // Dropping zero taps can make a window start after the next one does, so sort them.
-  std::vector<Range> windows(y.length);
-  for (int64_t j = 0; j < y.length; ++j) windows[j] = RowsRead(y, j);
-  const auto starts_before = [](Range a, Range b) { return a.begin < b.begin; };
-  if (!std::is_sorted(windows.begin(), windows.end(), starts_before)) {
-    std::sort(windows.begin(), windows.end(), starts_before);
-  }
-  std::vector<int32_t> rows;
-  int64_t next = 0;
-  for (const Range window : windows) {
-    for (next = std::max(next, window.begin); next < window.end; ++next)
-      rows.push_back(static_cast<int32_t>(next));
-  }
-  return rows;
-}
 
 Schedule::Schedule(const Program& program) {
   if (!program.computes) return;
@@ -248,7 +208,7 @@ Schedule::Schedule(const Program& program) {
       for (Band& band : bands) AddHorizontalTable(program, step.from, band);
     }
   }
-  if (delivery.segments > 1 || delivery.offset != 0) {
+  if ((delivery.segments > 1 && !delivery.splits) || delivery.offset != 0) {
     after.push_back({Kind::kArrange, program.sample, program.sample});
     for (Band& band : bands) AddArrangement(program, delivery.segments > 1, band);
   }
@@ -261,14 +221,16 @@ Schedule::Schedule(const Program& program) {
   }
 
   const Pass& y = program.y;
-  if (y.filters() && !program.real) PackVerticalWeights(y, *this);
+  SizeStrips(program, *this);
   if (!before.empty()) {
-    bottom_up = y.first.front() > y.first.back();
-    ring = RingOf(y, bottom_up);
+    ring = Ring(y, strip_rows, RingRowBytes(program, *this));
+    sums = RowSums::OfRing(program, ring);
+  } else if (y.filters()) {
+    sums = RowSums::OfInput(program,
+                            y.input_stride * static_cast<int64_t>(SampleBytes(program.sample)));
   }
-  SizeScratch(program, *this);
-
-  strips = (y.length + kStripRows - 1) / kStripRows;
+  scratch_rows = static_cast<int>(std::min<int64_t>(strip_rows, std::max(y.length, ring.capacity)));
+  strips = (y.length + strip_rows - 1) / strip_rows;
   units = strips * static_cast<int64_t>(bands.size());
   for (const Pass& pass : program.outer) units *= pass.length;
 }

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/cpu/vertical.h"
 #include "core/kernels/kernels.h"
 #include "core/plan/program.h"
 
@@ -39,17 +40,10 @@ struct Band {
   size_t slack_bytes = 0;  // How far past a row the tables' kernels may read.
 };
 
-// The rows that wait for the vertical pass, when they are not the input's own.
-struct Ring {
-  std::vector<int32_t> input_rows;  // Those that some output reads, rising.
-  std::vector<int32_t> first_rank;  // For each output, its first row's index in `input_rows`.
-  int64_t capacity = 0;
-  size_t row_bytes = 0;
-};
-
 // How a finished row reaches the output: as `segments` runs of samples.
 struct Delivery {
   bool direct = false;   // The last step writes the output itself.
+  bool splits = false;   // One kernel both splits the channels and normalises them.
   int64_t segments = 1;  // One for each channel, or one of whole pixels.
   int64_t stride = 1;    // Between a segment's samples.
   int64_t offset = 0;    // From a pixel's first channel to the segment's first sample.
@@ -69,7 +63,6 @@ struct Gains {
 
 // Borrows the program's tables.
 struct Schedule {
-  Schedule() = default;
   explicit Schedule(const Program& program);
 
   std::vector<Band> bands;
@@ -79,10 +72,8 @@ struct Schedule {
   DType vertical_from = DType::kUint8;
   std::vector<Step> after;
 
-  Ring ring;               // Used if `before` has steps.
-  bool bottom_up = false;  // The input rows fall as the outputs rise, so run the outputs backward.
-  std::vector<WeightPair> vertical_weights;  // Fixed point: `vertical_entries` for each output.
-  size_t vertical_entries = 0;
+  Ring ring;  // Used if `before` has steps.
+  RowSums sums;
 
   Delivery delivery;
   std::variant<std::monostate, Gains<float>, Gains<double>> gains;
@@ -91,18 +82,10 @@ struct Schedule {
   int64_t strips = 0;
   int64_t units = 0;
 
-  int strip_rows = 0;
+  int strip_rows = 0;    // More for narrow rows, to spread the cost of each call.
+  int scratch_rows = 0;  // In each strip of scratch memory.
   size_t strip_row_bytes = 0;
   size_t transposed_floats = 0;
 };
-
-// The input rows that some output reads, rising.
-std::vector<int32_t> AllRowsRead(const Pass& y);
-
-// The input rows that one output reads.
-inline Range RowsRead(const Pass& y, int64_t output) {
-  const auto row = [&](int64_t index) { return std::clamp<int64_t>(index, 0, y.input_length - 1); };
-  return {row(y.First(output)), row(y.First(output) + y.Count(output) - 1) + 1};
-}
 
 }  // namespace halfpixel::internal

@@ -12,7 +12,7 @@ size_t TransposedBytes(const Schedule& schedule) {
 }
 
 size_t ScratchBytes(const Schedule& schedule) {
-  return TransposedBytes(schedule) + 3 * schedule.strip_rows * schedule.strip_row_bytes +
+  return TransposedBytes(schedule) + 3 * schedule.scratch_rows * schedule.strip_row_bytes +
          schedule.ring.capacity * schedule.ring.row_bytes;
 }
 
@@ -24,15 +24,18 @@ Worker::Worker(const Task& task)
       schedule_(task.schedule),
       sample_bytes_(static_cast<int64_t>(SampleBytes(program_.sample))),
       output_bytes_(static_cast<int64_t>(SampleBytes(program_.output))),
-      input_row_stride_(task.window_rows == 0 ? program_.y.input_stride * sample_bytes_
-                                              : task.window_stride),
+      input_row_stride_(task.window == nullptr ? program_.y.input_stride * sample_bytes_
+                                               : task.window->stride),
       scratch_(ScratchBytes(schedule_)),
       math_(program_, schedule_, task.kernels, reinterpret_cast<float*>(scratch_.data())),
-      tap_rows_(program_.y.stride + 1) {
+      sums_(task.window != nullptr && schedule_.before.empty() ? task.window->sums
+                                                               : schedule_.sums) {
   std::byte* next = scratch_.data() + TransposedBytes(schedule_);
   for (Targets* strip : {&strips_.front(), &strips_.back(), &sum_rows_}) {
-    for (int row = 0; row < schedule_.strip_rows; ++row, next += schedule_.strip_row_bytes)
+    for (int row = 0; row < schedule_.scratch_rows; ++row) {
       (*strip)[row] = next;
+      next += schedule_.strip_row_bytes;
+    }
   }
   ring_ = next;
 }
@@ -40,6 +43,7 @@ Worker::Worker(const Task& task)
 bool Worker::Run(Range units) {
   const auto bands = static_cast<int64_t>(schedule_.bands.size());
   const int64_t height = program_.y.length;
+  const int64_t strip_rows = schedule_.strip_rows;
   int64_t until_poll = 0;
   for (int64_t unit = units.begin; unit < units.end;) {
     const int64_t column = unit / schedule_.strips;
@@ -48,15 +52,18 @@ bool Worker::Run(Range units) {
     SetPlane(column / bands);
     SetBand(schedule_.bands[column % bands]);
 
-    const Range positions{first_strip * kMaxStripRows,
-                          std::min((first_strip + strips) * kMaxStripRows, height)};
-    if (!schedule_.before.empty()) StartRing(positions);
-    for (int64_t begin = positions.begin; begin < positions.end; begin += kMaxStripRows) {
+    const Range positions{first_strip * strip_rows,
+                          std::min((first_strip + strips) * strip_rows, height)};
+    if (!schedule_.before.empty()) {
+      unfilled_ranks_ = {schedule_.ring.least_rank[positions.begin],
+                         schedule_.ring.end_rank[positions.end - 1]};
+    }
+    for (int64_t begin = positions.begin; begin < positions.end; begin += strip_rows) {
       if (task_.should_stop && --until_poll < 0) {
         if (task_.should_stop()) return false;
         until_poll = task_.strips_between_polls;
       }
-      RunStrip({begin, std::min(begin + kMaxStripRows, positions.end)});
+      RunStrip({begin, std::min(begin + strip_rows, positions.end)});
     }
     unit += strips;
   }
@@ -76,7 +83,7 @@ void Worker::Advance(int64_t end_row) {
       std::lower_bound(ring_rows.begin(), ring_rows.end(), end_row) - ring_rows.begin();
   while (true) {
     Range ready{next_output_, next_output_};
-    while (ready.size() < kMaxStripRows && ready.end < y.length &&
+    while (ready.size() < schedule_.strip_rows && ready.end < y.length &&
            RowsRead(y, ready.end).end <= end_row)
       ++ready.end;
     if (ready.size() == 0) break;
@@ -90,6 +97,13 @@ void Worker::Advance(int64_t end_row) {
 void Worker::SetBand(const Band& band) {
   band_ = &band;
   band_input_ = plane_input_ + band.inputs.begin * program_.inner.length * sample_bytes_;
+  sum_origins_.fill(schedule_.before.empty() ? band_input_ : ring_);
+  // A window has its own slack, and a blend reads no further than its rows.
+  const int64_t reach = (program_.y.input_length - 1) * input_row_stride_ +
+                        band.inputs.size() * program_.inner.length * sample_bytes_;
+  may_read_past_input_ = task_.window == nullptr && !program_.blends() &&
+                         task_.input.data() + task_.input.size() - band_input_ <
+                             reach + static_cast<int64_t>(band.slack_bytes);
 }
 
 void Worker::SetPlane(int64_t plane) {
@@ -109,10 +123,20 @@ void Worker::SetPlane(int64_t plane) {
   math_.SetPlane(std::span(indices).first(program_.outer.size()));
 }
 
-std::byte* Worker::OutputRow(int64_t row) const {
-  const int64_t offset =
-      program_.patches ? program_.patches->RowOffset(row) : row * program_.y.output_stride;
-  return plane_output_ + offset * output_bytes_;
+// `offset` samples into each.
+void Worker::FindOutputRows(Range positions, int64_t offset, Targets& rows) const {
+  const bool backward = schedule_.ring.bottom_up;
+  const int64_t first = backward ? program_.y.length - 1 - positions.begin : positions.begin;
+  const int64_t step = backward ? -1 : 1;
+  const int64_t bytes = output_bytes_;
+  std::byte* const start = plane_output_ + offset * bytes;
+  if (program_.patches) {
+    for (int64_t i = 0; i < positions.size(); ++i)
+      rows[i] = start + program_.patches->RowOffset(first + i * step) * bytes;
+  } else {
+    const int64_t stride = program_.y.output_stride * bytes;
+    for (int64_t i = 0; i < positions.size(); ++i) rows[i] = start + (first + i * step) * stride;
+  }
 }
 
 void Worker::RunStrip(Range positions) {
@@ -120,25 +144,20 @@ void Worker::RunStrip(Range positions) {
   const auto count = static_cast<int>(positions.size());
   const bool direct = schedule_.delivery.direct && (y.filters() || !schedule_.after.empty());
   Targets targets;
-  if (direct) {
-    const int64_t band_offset = band_->outputs.begin * program_.inner.length * output_bytes_;
-    for (int i = 0; i < count; ++i)
-      targets[i] = OutputRow(OutputAt(positions.begin + i)) + band_offset;
-  }
+  FindOutputRows(positions, direct ? band_->outputs.begin * program_.inner.length : 0, targets);
 
   Rows rows;
   size_t pixels = band_->inputs.size();
   if (y.filters()) {
     if (program_.horizontal_first) pixels = band_->outputs.size();
-    const Targets& sums = direct && schedule_.after.empty() ? targets : sum_rows_;
-    for (int i = 0; i < count; ++i) {
-      const int64_t output = OutputAt(positions.begin + i);
-      GatherTapRows(output);
-      math_.Vertical(output, tap_rows_.data(), sums[i], pixels * program_.inner.length);
-      rows[i] = sums[i];
-    }
+    const bool is_last_step = direct && schedule_.after.empty();
+    SumRows(positions, is_last_step ? targets : sum_rows_, pixels * program_.inner.length);
+    if (is_last_step) return;
+    std::copy_n(sum_rows_.begin(), count, rows.begin());
+  } else if (y.kind == Pass::Kind::kPick) {
+    FindInputRows(&y.first[positions.begin], count, rows);
   } else {
-    for (int i = 0; i < count; ++i) rows[i] = InputRow(y.First(positions.begin + i));
+    for (int i = 0; i < count; ++i) rows[i] = InputRow(positions.begin + i);
     GiveRowsSlack(count, rows);
   }
   RunSteps(schedule_.after, count, pixels, rows, direct ? &targets : nullptr);
@@ -146,56 +165,57 @@ void Worker::RunStrip(Range positions) {
   std::byte* spare = NextStrip()[0];
   for (int i = 0; i < count; ++i) {
     DeliverRow(program_, schedule_, task_.kernels, *band_, rows[i], plane_channel_, spare,
-               OutputRow(OutputAt(positions.begin + i)));
+               targets[i]);
   }
 }
 
-void Worker::StartRing(Range positions) {
-  unfilled_ranks_ = {INT64_MAX, 0};
-  for (int64_t position = positions.begin; position < positions.end; ++position) {
-    const int64_t output = OutputAt(position);
-    const int64_t rank = schedule_.ring.first_rank[output];
-    unfilled_ranks_ = {std::min(unfilled_ranks_.begin, rank),
-                       std::max(unfilled_ranks_.end, rank + RowsRead(program_.y, output).size())};
-  }
-}
-
-void Worker::GatherTapRows(int64_t output) {
-  const Pass& y = program_.y;
-  const Range read = RowsRead(y, output);
-  const auto row_of = [&](int tap) {
-    return std::clamp(int64_t{y.first[output]} + tap, read.begin, read.end - 1);
-  };
-  if (schedule_.before.empty()) {
-    for (int tap = 0; tap < y.count[output]; ++tap) tap_rows_[tap] = InputRow(row_of(tap));
+void Worker::FindInputRows(const int32_t* indices, int count, Rows& rows) {
+  if (task_.window != nullptr) {
+    for (int i = 0; i < count; ++i) rows[i] = InputRow(indices[i]);
     return;
   }
-  const Ring& ring = schedule_.ring;
-  while (unfilled_ranks_.begin < ring.first_rank[output] + read.size()) FillRing();
-  const int64_t first_slot = ring.first_rank[output] % static_cast<int32_t>(ring.capacity);
-  for (int tap = 0; tap < y.count[output]; ++tap) {
-    const int64_t slot = first_slot + row_of(tap) - read.begin;
-    tap_rows_[tap] = ring_ + (slot < ring.capacity ? slot : slot - ring.capacity) * ring.row_bytes;
+  const std::byte* const start = band_input_;
+  const int64_t stride = input_row_stride_;
+  for (int i = 0; i < count; ++i) rows[i] = start + indices[i] * stride;
+  GiveRowsSlack(count, rows);
+}
+
+void Worker::SumRows(Range positions, const Targets& targets, size_t samples) {
+  const std::vector<int32_t>& end_rank = schedule_.ring.end_rank;
+  for (int64_t begin = positions.begin; begin < positions.end;) {
+    int64_t end = positions.end;
+    if (!schedule_.before.empty()) {
+      // A fill overwrites old rows, so the sums go in batches, between fills.
+      while (unfilled_ranks_.begin < end_rank[begin]) FillRing();
+      while (end_rank[end - 1] > unfilled_ranks_.begin) --end;
+    }
+    math_.Vertical(
+        sums_.From(begin),
+        {sum_origins_.data(), &targets[begin - positions.begin], static_cast<int>(end - begin)},
+        samples);
+    begin = end;
   }
 }
 
 void Worker::FillRing() {
   const Ring& ring = schedule_.ring;
-  const auto count = static_cast<int>(std::min<int64_t>(kMaxStripRows, unfilled_ranks_.size()));
+  const auto count =
+      static_cast<int>(std::min<int64_t>(schedule_.strip_rows, unfilled_ranks_.size()));
   Rows rows;
   Targets slots;
+  FindInputRows(&ring.input_rows[unfilled_ranks_.begin], count, rows);
+  int64_t slot = unfilled_ranks_.begin % ring.capacity;
   for (int i = 0; i < count; ++i) {
-    const int64_t rank = unfilled_ranks_.begin++;
-    rows[i] = InputRow(ring.input_rows[rank]);
-    slots[i] = ring_ + rank % ring.capacity * ring.row_bytes;
+    slots[i] = ring_ + slot * ring.row_bytes;
+    if (++slot == ring.capacity) slot = 0;
   }
-  GiveRowsSlack(count, rows);
+  unfilled_ranks_.begin += count;
   RunSteps(schedule_.before, count, band_->inputs.size(), rows, &slots);
 }
 
 // Kernels read a little past a row, which the input's last rows cannot allow.
 void Worker::GiveRowsSlack(int count, Rows& rows) {
-  if (band_->slack_bytes == 0 || program_.blends()) return;
+  if (!may_read_past_input_) return;
   const size_t row_bytes = band_->inputs.size() * program_.inner.length * sample_bytes_;
   const std::byte* end = task_.input.data() + task_.input.size();
   const Targets& copies = NextStrip();

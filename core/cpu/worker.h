@@ -11,6 +11,14 @@
 
 namespace halfpixel::internal {
 
+// An input that holds only some of the rows at a time: row r is at r % rows * stride, and starts
+// at the program's first column.
+struct InputWindow {
+  int64_t rows;
+  int64_t stride;
+  RowSums sums;  // If the vertical filter reads these rows, and not a ring.
+};
+
 // One run of one plan, shared by its workers.
 struct Task {
   const Program& program;
@@ -20,10 +28,7 @@ struct Task {
   std::byte* output;
   const std::function<bool()>& should_stop;  // May be empty.
   int64_t strips_between_polls = 0;
-  // If set, `input` holds only a window of the rows: row r is at (r % window_rows) * window_stride,
-  // and starts at the program's first column.
-  int64_t window_rows = 0;
-  int64_t window_stride = 0;
+  const InputWindow* window = nullptr;
 };
 
 inline Status Stopped() {
@@ -49,9 +54,8 @@ class Worker {
 
   void SetPlane(int64_t plane);
   void SetBand(const Band& band);
-  void StartRing(Range positions);
   void RunStrip(Range positions);
-  void GatherTapRows(int64_t output);
+  void SumRows(Range positions, const Targets& targets, size_t samples);
   void FillRing();
 
   // Takes `rows` through the steps, into `targets` if given. Leaves the results in `rows`.
@@ -62,14 +66,12 @@ class Worker {
   // The two strips take turns, so a step never writes the rows that it reads.
   const Targets& NextStrip() { return strips_[next_strip_ ^= 1]; }
 
-  int64_t OutputAt(int64_t position) const {
-    return schedule_.bottom_up ? program_.y.length - 1 - position : position;
-  }
   const std::byte* InputRow(int64_t row) const {
     return band_input_ +
-           (task_.window_rows == 0 ? row : row % task_.window_rows) * input_row_stride_;
+           (task_.window == nullptr ? row : row % task_.window->rows) * input_row_stride_;
   }
-  std::byte* OutputRow(int64_t row) const;
+  void FindInputRows(const int32_t* indices, int count, Rows& rows);
+  void FindOutputRows(Range positions, int64_t offset, Targets& rows) const;
 
   const Task& task_;
   const Program& program_;
@@ -84,13 +86,15 @@ class Worker {
   int next_strip_ = 0;
   Targets sum_rows_{};  // Apart from the two, as the ring is filled while these are being made.
   std::byte* ring_ = nullptr;
-  std::vector<const std::byte*> tap_rows_;
+  const RowSums& sums_;
+  Rows sum_origins_{};  // All the same: the ring, or the band in the input.
 
   const std::byte* plane_input_ = nullptr;
   std::byte* plane_output_ = nullptr;
   size_t plane_channel_ = 0;
   const Band* band_ = nullptr;
   const std::byte* band_input_ = nullptr;
+  bool may_read_past_input_ = false;
   int64_t next_output_ = 0;  // For Advance.
   Range unfilled_ranks_;     // The ring's rows that this range of outputs still needs.
 };

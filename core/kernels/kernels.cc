@@ -22,6 +22,7 @@ KernelTable ScalarKernels() {
       .pick = scalar::Pick,
       .store_float = scalar::StoreReal<float>,
       .normalize = scalar::Normalize<float>,
+      .normalize_planes = scalar::NormalizePlanes,
       .premultiply = scalar::PremultiplyRow,
       .unpremultiply = scalar::UnpremultiplyRow,
   };
@@ -45,6 +46,7 @@ KernelTable Avx2Kernels() {
   table.pick = avx2::Pick;
   table.store_float = avx2::StoreFloat;
   table.normalize = avx2::Normalize;
+  table.normalize_planes = avx2::NormalizePlanes;
   table.premultiply = avx2::PremultiplyRow;
   table.unpremultiply = avx2::UnpremultiplyRow;
   return table;

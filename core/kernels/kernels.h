@@ -14,14 +14,31 @@
 
 namespace halfpixel::internal {
 
-// Up to kMaxStripRows rows, which share a horizontal table.
+// Up to kMaxStripRows rows, for one call of a kernel.
 struct Strip {
   const std::byte* const* in;
   std::byte* const* out;
   int rows;
 };
 
-inline constexpr int kMaxStripRows = 8;
+inline constexpr int kMaxStripRows = 32;
+
+// One row of a vertical pass: out[i] is the sum over k < taps of weight k * row k's sample i.
+// Row k starts start + offsets[k] bytes after the strip's `in` for this row.
+struct RowSum {
+  ptrdiff_t start = 0;
+  const ptrdiff_t* offsets = nullptr;
+  const void* weights = nullptr;  // WeightPair for fixed point, else the type of the sums.
+  int32_t taps = 0;
+
+  // Hints, which change no result. The first `shared_taps` rows are the last ones of the sum
+  // before. The rows at upcoming + offsets[k], for k < upcoming_rows, are worth prefetching.
+  int32_t shared_taps = 0;
+  int32_t upcoming_rows = 0;
+  ptrdiff_t upcoming = 0;
+
+  const std::byte* Row(const std::byte* in, int tap) const { return in + start + offsets[tap]; }
+};
 
 // A gain and a bias that repeat every `period` samples. Both arrays go on for kPatternSlack
 // more entries, so that a vector can be loaded at any phase.
@@ -37,12 +54,11 @@ inline constexpr size_t kPatternSlack = 16;
 struct KernelTable {
   const char* name;
 
-  // out[i] = sum over k of weight k * rows[k][i], for i < samples. `pairs` counts pairs of rows.
-  void (*vertical_fixed)(const std::byte* const* rows, const WeightPair* weights, int pairs,
-                         const FixedFormat& format, std::byte* out, size_t samples);
-  // The same from any type that FitsFloat32. No weight is zero. One row of weight 1 converts.
-  void (*vertical_float)(const std::byte* const* rows, DType from, const float* weights, int taps,
-                         float* out, size_t samples);
+  // These two take a sum for each of the strip's rows. int16 samples are less than 2^15 apart.
+  void (*vertical_fixed)(const RowSum* sums, const Strip& strip, const FixedFormat& format,
+                         size_t samples);
+  // From any type that FitsFloat32. One row of weight 1 converts.
+  void (*vertical_float)(const RowSum* sums, const Strip& strip, DType from, size_t samples);
 
   // These three may read the table's `slack_bytes` past the end of an input row.
   void (*horizontal_fixed)(const FixedTable& table, const Strip& strip);
@@ -56,6 +72,11 @@ struct KernelTable {
   // fma(in, gain, bias), from a type that FitsFloat32 to a float type that does.
   void (*normalize)(const std::byte* in, DType from, const GainPattern<float>& pattern, DType to,
                     std::byte* out, size_t samples);
+
+  // The same from uint8 pixels of 2 to 4 channels to float32 planes, `plane_stride` floats apart.
+  // Each channel has one gain and bias.
+  void (*normalize_planes)(const uint8_t* in, size_t channels, const float* gain, const float* bias,
+                           float* out, ptrdiff_t plane_stride, size_t pixels);
 
   // For uint8 or any real type. Alpha is the last of each pixel's `channels` samples.
   void (*premultiply)(const std::byte* in, DType type, size_t channels, std::byte* out,

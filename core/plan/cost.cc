@@ -59,7 +59,9 @@ void AddTables(const Request& request, double& bytes, double& work) {
     const auto outputs = static_cast<double>(exact ? axis.computed.size() : axis.resized_length);
     const auto stored = static_cast<double>(std::min(axis.MaxTaps(), axis.input.size()) + 1);
     // The weights as derived and as quantised, and a few indices for each output.
-    bytes += outputs * (16 + (axis.is_filtered() ? 2 * RealBytes(request) * stored : 0));
+    bytes += outputs * (96 + (axis.is_filtered() ? 2 * RealBytes(request) * stored : 0));
+    // Lists of the inputs that are read, and one output's working copy of its weights.
+    bytes += 32 * std::min(outputs * stored, static_cast<double>(axis.input.size()));
     if (exact != nullptr && NeedsBigIntegers(*exact)) {
       work += kBigIntegerTap * outputs * static_cast<double>(axis.MaxTaps());
     }
@@ -96,14 +98,14 @@ double ScratchBytes(const Request& request, const Traversal& traversal, bool hor
   const double slack = (x.taps + 8) * channels + 128;
   const double input_row = RealBytes(request) * (std::min(band, x.inputs * channels) + slack);
   const double output_row = RealBytes(request) * (std::min(band, x.outputs * channels) + slack);
-  const double rows = std::min<double>(kStripRows, std::max(y.inputs, y.outputs));
+  const double rows = std::min<double>(kLeastStripRows, std::max(y.inputs, y.outputs));
   // Three strips to work in, and a transposed one of float32.
-  double bytes = (3 * rows + kStripRows / 2.0) * std::max(input_row, output_row);
+  double bytes = (3 * rows + kLeastStripRows / 2.0) * std::max(input_row, output_row);
   if (y.filters && (horizontal_first || PreparesRows(request, traversal))) {
-    bytes += (y.taps + 2 * kStripRows) * (horizontal_first ? output_row : input_row);
+    bytes += (y.taps + 2 * kLeastStripRows) * (horizontal_first ? output_row : input_row);
   }
   constexpr double kBytesPerTap = 64;  // Row pointers and weights.
-  return bytes + kBytesPerTap * (y.taps + BlendTaps(request, traversal));
+  return bytes + 4 * kNarrowStripBytes + kBytesPerTap * (y.taps + BlendTaps(request, traversal));
 }
 
 double MultiplyAdds(const Request& request, const Traversal& traversal, bool horizontal_first) {
@@ -149,15 +151,16 @@ double RowSourceBytes(const Request& request, const Traversal& traversal, bool h
   const double band = std::max(kBandSamples / channels, kBandWindows * (x.taps - 1));
   const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
   const double slack = (2 * x.taps + 16) * channels * RealBytes(request) + 256;
-  return rows * (static_cast<double>(row_bytes) + 64) + slack + 16 * y.outputs +
-         12 * y.inputs_read() + bands * (ScratchBytes(request, traversal, horizontal_first) + 1024);
+  return rows * (static_cast<double>(row_bytes) + 64) + slack + (72 + 4 * y.taps) * y.outputs +
+         8 * rows + 12 * y.inputs_read() +
+         bands * (ScratchBytes(request, traversal, horizontal_first) + 1024);
 }
 
 }  // namespace
 
 int64_t RowsPerChunk(int64_t row_bytes) {
   constexpr int64_t kChunkBytes = 192 << 10;
-  return std::clamp<int64_t>(kChunkBytes / row_bytes, 2 * kStripRows, 8 * kStripRows);
+  return std::clamp<int64_t>(kChunkBytes / row_bytes, 2 * kLeastStripRows, 8 * kLeastStripRows);
 }
 
 bool IsHorizontalFirst(const Request& request, const Traversal& traversal) {

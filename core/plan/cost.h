@@ -1,12 +1,20 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/plan/request.h"
 #include "core/plan/traversal.h"
 
 namespace halfpixel::internal {
 
-// The executor works on this many rows at a time, ...
-inline constexpr int kStripRows = 8;
+// The executor works on strips of rows, more of them if they are narrow, ...
+inline constexpr int kLeastStripRows = 8;
+inline constexpr int kMostStripRows = 32;
+inline constexpr int64_t kNarrowStripBytes = 12 << 10;
+inline int StripRows(int64_t row_bytes) {
+  const int64_t rows = kNarrowStripBytes / row_bytes / kLeastStripRows * kLeastStripRows;
+  return static_cast<int>(std::clamp<int64_t>(rows, kLeastStripRows, kMostStripRows));
+}
 // ... cut into bands of at most this many samples, unless one output's taps need more.
 inline constexpr int64_t kBandSamples = 8192;
 inline constexpr int64_t kBandWindows = 4;  // A band may span this many outputs' worth of taps.

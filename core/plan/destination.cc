@@ -99,9 +99,9 @@ StatusOr<std::vector<int>> AxisOrder(const std::optional<Layout>& layout, const 
     if (to.*role >= 0) {
       order[to.*role] = from.*role;
     } else if (from.*role >= 0 && request.axes[from.*role].output_length != 1) {
-      return InvalidRecipe("output.layout: has no axis for the input's ",
-                           request.axes[from.*role].output_length,
-                           role == &PictureAxes::batch ? " pictures" : " channels");
+      return InvalidRecipe(
+          "output.layout: has no axis for the input's ", request.axes[from.*role].output_length,
+          role == &PictureAxes::batch ? " pictures; set it to nchw or nhwc" : " channels");
     }
   }
   return order;

@@ -91,8 +91,8 @@ StatusOr<std::vector<int>> ListedAxes(const OnnxResize& onnx, int rank) {
 
 Status CheckTargets(const OnnxResize& onnx, size_t axis_count) {
   if (onnx.scales.empty() == onnx.sizes.empty()) {
-    return InvalidRecipe("onnx.scales, onnx.sizes: give exactly one of them, not ",
-                         onnx.sizes.empty() ? "neither" : "both");
+    return InvalidRecipe("onnx.scales, onnx.sizes: ",
+                         onnx.sizes.empty() ? "neither is" : "both are", " set; give exactly one");
   }
   const size_t given = onnx.scales.size() + onnx.sizes.size();
   if (given != axis_count) {

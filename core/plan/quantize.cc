@@ -7,8 +7,6 @@ namespace {
 
 using Ending = FixedFormat::Ending;
 
-constexpr int kWeightBits = 14;
-
 int32_t RoundHalfAway(double value) {
   return static_cast<int32_t>(value + (value < 0 ? -0.5 : 0.5));
 }
@@ -77,8 +75,8 @@ int TorchWeightBits(double peak_weight) {
 }  // namespace
 
 bool QuantizeAccurately(std::span<const PendingFilter> filters) {
-  // Keeps each weight under 2, the values between passes under 512 and the sums in an int32.
-  constexpr double kMaxGain = 2.5;
+  // Keeps the weights, and differences between the values that a first pass leaves, in an int16.
+  constexpr double kMaxGain = 1.99;
   // Any error under 1 level keeps the rounded result within 1.
   constexpr double kMaxError = 0.9;
 

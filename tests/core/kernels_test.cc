@@ -28,6 +28,9 @@ class Rows {
       if (poisoned)
         values[random.Int(0, samples - 1)] =
             random.Of({NAN, INFINITY, -INFINITY, 1e30F, 1e-42F, -0.0F});
+      if (type == DType::kInt16) {  // Keeps them less than 2^15 apart, as fixed point asks.
+        for (long double& value : values) value = std::floor(value / 2) + 8000;
+      }
       Add(Tensor::Of({type, {samples}}, values).bytes, slack);
     }
   }
@@ -105,6 +108,32 @@ struct RandomTaps {
   int32_t input_pixels = 0;
 };
 
+// A strip of vertical sums over one set of rows. Their windows overlap or not, at random.
+struct RandomSums {
+  RandomSums(Random& random, const Rows& rows, int row_count, int most_taps)
+      : sums(random.Int(1, 5)), in(sums.size(), *rows.get()) {
+    for (int row = 0; row < row_count; ++row)
+      offsets.push_back(reinterpret_cast<intptr_t>(rows.get()[row]) -
+                        reinterpret_cast<intptr_t>(in[0]));
+    int first = 0;
+    int end = 0;
+    for (internal::RowSum& sum : sums) {
+      sum.taps = random.OneIn(4) ? static_cast<int>(random.Int(1, most_taps)) : most_taps;
+      first = std::min(first + static_cast<int>(random.Int(0, 3)), row_count - most_taps);
+      sum.offsets = &offsets[first];
+      if (end > first && end <= first + sum.taps) sum.shared_taps = end - first;
+      sum.upcoming_rows = static_cast<int>(random.Int(0, sum.taps));
+      end = first + sum.taps;
+    }
+  }
+
+  int size() const { return static_cast<int>(sums.size()); }
+
+  std::vector<internal::RowSum> sums;
+  std::vector<const std::byte*> in;
+  std::vector<ptrdiff_t> offsets;
+};
+
 class Kernels : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
@@ -147,32 +176,46 @@ TEST_P(Kernels, VerticalFixed) {
     const FixedFormat format = opencv
                                    ? FixedFormat{.from = DType::kInt16, .ending = Ending::kOpenCv}
                                    : RandomFormat(random);
-    const int pairs = opencv ? 1 : random.Of({1, 2, 3, 9});
-    std::vector<int32_t> weights(2 * pairs);
-    for (int32_t& weight : weights)
-      weight = opencv ? random.Int(0, 2048) : RandomFixedWeight(random, format, 2 * pairs);
-    std::vector<internal::WeightPair> packed(2 * pairs);
-    internal::PackWeights(weights, pairs, format.wide_weights, packed.data());
+    const int taps = opencv ? 2 : random.Of({2, 2, 4, 5, 18});
     const int samples = RandomWidth(random);
-    const Rows rows(2 * pairs, format.from, samples, 0, random);
-    Compare(&KernelTable::vertical_fixed, 1, format.to, samples, [&](auto kernel, std::byte** out) {
-      kernel(rows.get(), packed.data(), pairs, format, *out, samples);
-    });
+    const Rows rows(taps + 6, format.from, samples, 0, random);
+    RandomSums strip(random, rows, taps + 6, taps);
+    std::deque<std::vector<internal::WeightPair>> packed;
+    for (internal::RowSum& sum : strip.sums) {
+      std::vector<int32_t> weights(sum.taps);
+      for (int32_t& weight : weights)
+        weight = opencv ? random.Int(0, 2048) : RandomFixedWeight(random, format, taps);
+      if (!opencv && sum.taps <= 2 && random.OneIn(2)) {  // Plain interpolation.
+        weights[0] =
+            sum.taps == 1 ? 1 << 14 : random.Of<int64_t>({0, 1, 1 << 13, random.Int(0, 1 << 14)});
+        if (sum.taps == 2) weights[1] = (1 << 14) - weights[0];
+      }
+      sum.weights = packed.emplace_back(taps + 1).data();
+      internal::PackWeights(weights, (taps + 1) / 2, format.wide_weights, packed.back().data());
+    }
+    Compare(&KernelTable::vertical_fixed, strip.size(), format.to, samples,
+            [&](auto kernel, std::byte** out) {
+              kernel(strip.sums.data(), Strip{strip.in.data(), out, strip.size()}, format, samples);
+            });
   });
 }
 
 TEST_P(Kernels, VerticalFloat) {
   Seeded([&](Random& random) {
-    std::vector<float> weights(random.Of({1, 2, 3, 4, 17}));
-    for (float& weight : weights) weight = static_cast<float>(random.Real(-1, 2));
-    const auto taps = static_cast<int>(weights.size());
+    const int taps = random.Of({1, 2, 4, 7, 17});
     const DType type = RandomNarrowType(random);
     const int samples = RandomWidth(random);
-    const Rows rows(taps, type, samples, 0, random);
-    Compare(&KernelTable::vertical_float, 1, DType::kFloat32, samples,
+    const Rows rows(taps + 6, type, samples, 0, random);
+    RandomSums strip(random, rows, taps + 6, taps);
+    std::deque<std::vector<float>> weights;
+    for (internal::RowSum& sum : strip.sums) {
+      sum.weights = weights.emplace_back(sum.taps).data();
+      for (float& weight : weights.back())
+        weight = random.OneIn(20) ? 0 : static_cast<float>(random.Real(-1, 2));
+    }
+    Compare(&KernelTable::vertical_float, strip.size(), DType::kFloat32, samples,
             [&](auto kernel, std::byte** out) {
-              kernel(rows.get(), type, weights.data(), taps, reinterpret_cast<float*>(*out),
-                     samples);
+              kernel(strip.sums.data(), Strip{strip.in.data(), out, strip.size()}, type, samples);
             });
   });
 }
@@ -185,7 +228,7 @@ TEST_P(Kernels, HorizontalFixed) {
         random, [&](int count) { return RandomFixedWeight(random, format, count); });
     const internal::FixedTable table(taps.View(), format);
     forms.insert(table.form);
-    const auto count = static_cast<int>(random.Int(1, internal::kMaxStripRows));
+    const auto count = static_cast<int>(random.Int(1, random.Of({5, 9, internal::kMaxStripRows})));
     const Rows rows(count, format.from, taps.inputs(), table.slack_bytes, random);
     Compare(&KernelTable::horizontal_fixed, count, format.to, taps.outputs(),
             [&](auto kernel, std::byte** out) {
@@ -202,7 +245,7 @@ TEST_P(Kernels, HorizontalFloat) {
         random, [&](int /*count*/) { return static_cast<float>(random.Real(-1, 2)); });
     const internal::RealTable<float> table(taps.View());
     forms.insert(table.form);
-    const auto count = static_cast<int>(random.Int(1, internal::kMaxStripRows));
+    const auto count = static_cast<int>(random.Int(1, random.Of({5, 9, internal::kMaxStripRows})));
     const Rows rows(count, DType::kFloat32, taps.inputs(), table.slack_bytes, random);
     const GuardedBuffer scratch(table.scratch_floats * sizeof(float));
     Compare(
@@ -220,13 +263,17 @@ TEST_P(Kernels, Pick) {
     const RandomTaps<float> taps(random, [](int /*count*/) { return 1.0F; });
     const internal::PickTable table(taps.first, taps.channels);
     loads.insert(table.loads);
-    const auto count = static_cast<int>(random.Int(1, internal::kMaxStripRows));
+    const auto count = static_cast<int>(random.Int(1, random.Of({5, 9, internal::kMaxStripRows})));
     const int64_t inputs =
         (*std::max_element(taps.first.begin(), taps.first.end()) + 1) * taps.channels;
     const Rows rows(count, DType::kUint8, inputs, table.slack_bytes, random);
+    std::vector<const std::byte*> in(rows.get(), rows.get() + count);
+    for (int row = 1; row < count; ++row) {
+      if (random.OneIn(5)) in[row] = in[row - 1];  // As when enlarging.
+    }
     Compare(&KernelTable::pick, count, DType::kUint8, taps.outputs(),
             [&](auto kernel, std::byte** out) {
-              kernel(table, Strip{rows.get(), out, count});
+              kernel(table, Strip{in.data(), out, count});
             });
   });
   EXPECT_GE(loads.size(), 5U);
@@ -266,6 +313,24 @@ TEST_P(Kernels, Normalize) {
     Compare(&KernelTable::normalize, 1, to, samples, [&](auto kernel, std::byte** out) {
       kernel(*rows.get(), from, {gain.data(), bias.data(), period}, to, *out, samples);
     });
+  });
+}
+
+TEST_P(Kernels, NormalizePlanes) {
+  Seeded([&](Random& random) {
+    const int channels = random.Of({2, 3, 4});
+    std::vector<float> factors(2 * channels);
+    for (float& factor : factors) factor = static_cast<float>(random.Real(-2, 2));
+    const int pixels = RandomWidth(random);
+    const Rows rows(1, DType::kUint8, pixels * channels, 0, random);
+    const bool reversed = random.OneIn(2);
+    Compare(&KernelTable::normalize_planes, 1, DType::kFloat32, pixels * channels,
+            [&](auto kernel, std::byte** out) {
+              kernel(reinterpret_cast<const uint8_t*>(*rows.get()), channels, factors.data(),
+                     &factors[channels],
+                     reinterpret_cast<float*>(*out) + (reversed ? (channels - 1) * pixels : 0),
+                     reversed ? -pixels : pixels, pixels);
+            });
   });
 }
 

@@ -53,7 +53,52 @@ size_t NormalizeFrom(const In* in, const GainPattern<float>& pattern, DType to, 
   return NormalizeVectors(in, pattern, reinterpret_cast<float*>(out), samples);
 }
 
+// Takes the first channel of the four pixels that start at byte `start`, as int32.
+constexpr Shuffle FirstChannelShuffle(int channels, int start) {
+  Shuffle shuffle{};
+  for (int byte = 0; byte < kLaneBytes; ++byte)
+    shuffle[byte] = byte % 4 == 0 ? start + byte / 4 * channels : kZeroByte;
+  return shuffle;
+}
+
+// The low lane starts with the first four pixels and the high one ends with the last four, so
+// nothing past the eight is read.
+template <int kChannels>
+void NormalizePlanesOf(const uint8_t* in, const float* gain, const float* bias, float* out,
+                       ptrdiff_t plane_stride, size_t pixels) {
+  __m256i shuffles[kChannels];
+  __m256 gains[kChannels];
+  __m256 biases[kChannels];
+  for (int channel = 0; channel < kChannels; ++channel) {
+    static constexpr auto kFirst = FirstChannelShuffle(kChannels, 0);
+    static constexpr auto kLast = FirstChannelShuffle(kChannels, kLaneBytes - 4 * kChannels);
+    shuffles[channel] = _mm256_add_epi32(LoadLanes(&kFirst, &kLast), _mm256_set1_epi32(channel));
+    gains[channel] = _mm256_set1_ps(gain[channel]);
+    biases[channel] = _mm256_set1_ps(bias[channel]);
+  }
+  for (size_t position = 0; position < pixels; position += kFloats) {
+    const size_t start = StepStart(position, kFloats, pixels);
+    const __m256i bytes =
+        LoadLanes(in + start * kChannels, in + (start + kFloats) * kChannels - kLaneBytes);
+    for (int channel = 0; channel < kChannels; ++channel) {
+      const __m256 values = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(bytes, shuffles[channel]));
+      _mm256_storeu_ps(out + channel * plane_stride + start,
+                       _mm256_fmadd_ps(values, gains[channel], biases[channel]));
+    }
+  }
+}
+
 }  // namespace
+
+void NormalizePlanes(const uint8_t* in, size_t channels, const float* gain, const float* bias,
+                     float* out, ptrdiff_t plane_stride, size_t pixels) {
+  if (pixels < kFloats)
+    return scalar::NormalizePlanes(in, channels, gain, bias, out, plane_stride, pixels);
+  const auto run = channels == 2   ? NormalizePlanesOf<2>
+                   : channels == 3 ? NormalizePlanesOf<3>
+                                   : NormalizePlanesOf<4>;
+  run(in, gain, bias, out, plane_stride, pixels);
+}
 
 void StoreFloat(const float* in, const StoreRule& rule, DType to, std::byte* out, size_t samples) {
   const size_t whole = samples - samples % kFloats;

@@ -1,11 +1,20 @@
-// Two rows at a time, one in each lane, so that they share offsets, shuffles and weights.
+// Each lane holds a row, so that rows share offsets, shuffles and weights.
 #include "core/kernels/avx2/vectors.h"
 
 HP_BEGIN_AVX2
 namespace halfpixel::internal::avx2 {
 namespace {
 
+// Two consecutive rows of a strip; past its end, the last row stands in and is done again.
 struct RowPair {
+  RowPair(const Strip& strip, int first) {
+    for (int i = 0; i < 2; ++i) {
+      const int row = first + i < strip.rows ? first + i : strip.rows - 1;
+      in[i] = strip.in[row];
+      out[i] = strip.out[row];
+    }
+  }
+
   const std::byte* in[2];
   std::byte* out[2];
 
@@ -35,73 +44,88 @@ constexpr Shuffle CompactShuffle(int unit_samples, int sample_bytes) {
   return shuffle;
 }
 
-// Each of the next three sums one unit: four int32 in each lane. kPairs is 0 if not constant.
+// Each of the next three sums one unit, which is four int32 in each lane, for kPairsOfRows pairs
+// of rows. kPairs is the pairs of taps, or 0 if that is not constant.
 
 template <typename Format, int kChannels, int kPairs>
 class PixelSummer {
  public:
   static constexpr int kUnitSamples = kChannels;
+  static constexpr int kPairsOfRows = 2;
 
   explicit PixelSummer(const FixedTable& table)
       : offsets_(table.offsets.data()), weights_(table.weights.data()), pairs_(table.pairs) {}
 
-  HP_INLINE __m256i Sum(const Format& format, const RowPair& rows, ptrdiff_t unit) const {
-    constexpr int kSampleBytes = sizeof(typename Format::In);
+  HP_INLINE void Sum(const Format& format, const RowPair* rows, ptrdiff_t unit,
+                     __m256i* totals) const {
     constexpr int kPairBytes = 2 * kChannels * kSampleBytes;
     constexpr int kEntries = Format::kEntriesPerPair;
-    static constexpr Shuffle kFirstPair = PairShuffle(kChannels, kSampleBytes, 0);
-    static constexpr Shuffle kSecondPair = PairShuffle(kChannels, kSampleBytes, 2);
     const int pairs = kPairs > 0 ? kPairs : pairs_;
     const WeightPair* weights = weights_ + unit * pairs * kEntries;
     ptrdiff_t offset = offsets_[unit];
-    typename Format::Sum sum = format.Start();
+    typename Format::Sum sums[kPairsOfRows] = {format.Start(), format.Start()};
+    __m256i windows[kPairsOfRows];
+    const auto load = [&](ptrdiff_t at) {
+      for (int i = 0; i < kPairsOfRows; ++i) windows[i] = rows[i].Load(at);
+    };
+    const auto add = [&](__m256i shuffle, const WeightPair* entries) {
+      const __m256i first_entry = InRegister(Broadcast(entries));
+      const __m256i last_entry = Format::kWide ? InRegister(Broadcast(entries + 1)) : first_entry;
+      for (int i = 0; i < kPairsOfRows; ++i)
+        sums[i].Add(_mm256_shuffle_epi8(windows[i], shuffle), first_entry, last_entry);
+    };
     for (int pair = 1; pair < pairs; pair += 2, offset += 2 * kPairBytes, weights += 2 * kEntries) {
-      const __m256i window = rows.Load(offset);
-      Add(window, kFirstPair, weights, sum);
-      if constexpr (2 * kPairBytes <= kLaneBytes) {
-        Add(window, kSecondPair, weights + kEntries, sum);
-      } else {
-        Add(rows.Load(offset + kPairBytes), kFirstPair, weights + kEntries, sum);
-      }
+      load(offset);
+      add(first_pair_, weights);
+      constexpr bool kLaneHoldsBoth = 2 * kPairBytes <= kLaneBytes;
+      if (!kLaneHoldsBoth) load(offset + kPairBytes);
+      add(kLaneHoldsBoth ? second_pair_ : first_pair_, weights + kEntries);
     }
-    if (pairs % 2 != 0) Add(rows.Load(offset), kFirstPair, weights, sum);
-    return sum.Total();
+    if (pairs % 2 != 0) {
+      load(offset);
+      add(first_pair_, weights);
+    }
+    for (int i = 0; i < kPairsOfRows; ++i) totals[i] = sums[i].Total();
   }
 
  private:
-  HP_INLINE static void Add(__m256i window, const Shuffle& shuffle, const WeightPair* weights,
-                            typename Format::Sum& sum) {
-    sum.Add(_mm256_shuffle_epi8(window, LoadToBothLanes(&shuffle)), Broadcast(weights),
-            Broadcast(weights + Format::kEntriesPerPair - 1));
-  }
+  static constexpr int kSampleBytes = sizeof(typename Format::In);
+  static constexpr Shuffle kFirstPair = PairShuffle(kChannels, kSampleBytes, 0);
+  static constexpr Shuffle kSecondPair = PairShuffle(kChannels, kSampleBytes, 2);
 
   const int32_t* offsets_;
   const WeightPair* weights_;
   int pairs_;
+  __m256i first_pair_ = InRegister(LoadToBothLanes(&kFirstPair));
+  __m256i second_pair_ = InRegister(LoadToBothLanes(&kSecondPair));
 };
 
 template <typename Format, int kPairs>
 class WindowSummer {
  public:
   static constexpr int kUnitSamples = 4;
+  static constexpr int kPairsOfRows = 2;
 
   explicit WindowSummer(const FixedTable& table)
       : offsets_(table.unit_offsets.data()),
         shuffles_(table.unit_shuffles.data()),
         weights_(table.lane_weights.data()) {}
 
-  HP_INLINE __m256i Sum(const Format& format, const RowPair& rows, ptrdiff_t unit) const {
+  HP_INLINE void Sum(const Format& format, const RowPair* rows, ptrdiff_t unit,
+                     __m256i* totals) const {
     constexpr int kEntries = Format::kEntriesPerPair;
     const __m256i shuffle = LoadToBothLanes(shuffles_ + unit);
-    typename Format::Sum sum = format.Start();
-    for (int pair = 0; pair < kPairs; ++pair) {
-      const WeightPair* weights = weights_ + (unit * kPairs + pair) * kEntries * 4;
-      const __m256i window =
-          rows.Load(offsets_[unit] + 2 * pair * int{sizeof(typename Format::In)});
-      sum.Add(_mm256_shuffle_epi8(window, shuffle), LoadToBothLanes(weights),
-              LoadToBothLanes(weights + (kEntries - 1) * 4));
+    for (int i = 0; i < kPairsOfRows; ++i) {
+      typename Format::Sum sum = format.Start();
+      for (int pair = 0; pair < kPairs; ++pair) {
+        const WeightPair* weights = weights_ + (unit * kPairs + pair) * kEntries * 4;
+        const __m256i window =
+            rows[i].Load(offsets_[unit] + 2 * pair * int{sizeof(typename Format::In)});
+        sum.Add(_mm256_shuffle_epi8(window, shuffle), LoadToBothLanes(weights),
+                LoadToBothLanes(weights + (kEntries - 1) * 4));
+      }
+      totals[i] = sum.Total();
     }
-    return sum.Total();
   }
 
  private:
@@ -114,13 +138,15 @@ template <typename Format>
 class DotSummer {
  public:
   static constexpr int kUnitSamples = 4;
+  static constexpr int kPairsOfRows = 1;
 
   explicit DotSummer(const FixedTable& table)
       : offsets_(table.offsets.data()),
         weights_((Format::kWide ? table.lane_weights : table.weights).data()),
         pairs_(table.pairs) {}
 
-  HP_INLINE __m256i Sum(const Format& format, const RowPair& rows, ptrdiff_t unit) const {
+  HP_INLINE void Sum(const Format& format, const RowPair* rows, ptrdiff_t unit,
+                     __m256i* total) const {
     constexpr int kEntries = Format::kEntriesPerPair;
     constexpr int kSampleBytes = sizeof(typename Format::In);
     typename Format::Sum sums[4] = {};
@@ -128,7 +154,7 @@ class DotSummer {
       for (int i = 0; i < 4; ++i) {
         const ptrdiff_t pixel = 4 * unit + i;
         const WeightPair* weights = weights_ + (pixel * pairs_ + pair) * kEntries;
-        __m256i window = rows.Load(offsets_[pixel] + 2 * pair * kSampleBytes);
+        __m256i window = rows->Load(offsets_[pixel] + 2 * pair * kSampleBytes);
         if constexpr (kSampleBytes == 1)
           window = _mm256_unpacklo_epi8(window, _mm256_setzero_si256());
         sums[i].Add(window, LoadToBothLanes(weights),
@@ -137,7 +163,7 @@ class DotSummer {
     }
     const __m256i totals = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0].Total(), sums[1].Total()),
                                              _mm256_hadd_epi32(sums[2].Total(), sums[3].Total()));
-    return _mm256_add_epi32(totals, format.bias);
+    *total = _mm256_add_epi32(totals, format.bias);
   }
 
  private:
@@ -147,19 +173,25 @@ class DotSummer {
 };
 
 // A store may cover bytes of later outputs, which are then written again.
-HP_INLINE void StoreLanes(__m256i lanes, const RowPair& rows, ptrdiff_t offset,
+template <int kPairsOfRows>
+HP_INLINE void StoreLanes(const __m256i* lanes, const RowPair* rows, ptrdiff_t offset,
                           ptrdiff_t row_bytes) {
   if (offset + kLaneBytes <= row_bytes) [[likely]] {
-    Store16(rows.out[0] + offset, Low(lanes));
-    Store16(rows.out[1] + offset, High(lanes));
-  } else if (offset < row_bytes) {
-    StoreBefore(rows.out[0] + offset, rows.out[0] + row_bytes, Low(lanes));
-    StoreBefore(rows.out[1] + offset, rows.out[1] + row_bytes, High(lanes));
+    for (int i = 0; i < kPairsOfRows; ++i) {
+      Store16(rows[i].out[0] + offset, Low(lanes[i]));
+      Store16(rows[i].out[1] + offset, High(lanes[i]));
+    }
+    return;
+  }
+  for (int i = 0; i < kPairsOfRows; ++i) {
+    StorePart(rows[i].out[0] + offset, Low(lanes[i]), row_bytes - offset);
+    StorePart(rows[i].out[1] + offset, High(lanes[i]), row_bytes - offset);
   }
 }
 
 template <typename Format, typename Summer>
-void RunUnits(const FixedTable& table, const RowPair rows) {
+HP_INLINE void RunUnitsOf(const FixedTable& table, const RowPair* rows) {
+  constexpr int kPairsOfRows = Summer::kPairsOfRows;
   constexpr int kSampleBytes = sizeof(typename Format::Out);
   constexpr int kUnitBytes = Summer::kUnitSamples * kSampleBytes;
   static constexpr Shuffle kCompact = CompactShuffle(Summer::kUnitSamples, kSampleBytes);
@@ -167,22 +199,38 @@ void RunUnits(const FixedTable& table, const RowPair rows) {
   const Format format(table.format);
   const Summer summer(table);
   const ptrdiff_t row_bytes = ptrdiff_t{table.pixels} * table.channels * kSampleBytes;
-  for (ptrdiff_t unit = 0; unit * kUnitBytes < row_bytes; unit += 4) {
-    __m256i lanes[2];
-    lanes[0] = format.End(summer.Sum(format, rows, unit), summer.Sum(format, rows, unit + 1));
-    lanes[1] = format.End(summer.Sum(format, rows, unit + 2), summer.Sum(format, rows, unit + 3));
-    if constexpr (kSampleBytes == 1) lanes[0] = _mm256_packus_epi16(lanes[0], lanes[1]);
-    for (int i = 0; i < kSampleBytes; ++i) {
-      if constexpr (Summer::kUnitSamples < 4)
-        lanes[i] = _mm256_shuffle_epi8(lanes[i], LoadToBothLanes(&kCompact));
-      StoreLanes(lanes[i], rows, (unit + 2 * i) * kUnitBytes, row_bytes);
+  const auto sum_two_units = [&](ptrdiff_t unit, __m256i* words) {
+    __m256i second[kPairsOfRows];
+    summer.Sum(format, rows, unit, words);
+    summer.Sum(format, rows, unit + 1, second);
+    for (int i = 0; i < kPairsOfRows; ++i) words[i] = format.End(words[i], second[i]);
+  };
+  for (ptrdiff_t unit = 0; unit * kUnitBytes < row_bytes; unit += 4 / kSampleBytes) {
+    __m256i lanes[kPairsOfRows];
+    sum_two_units(unit, lanes);
+    if constexpr (kSampleBytes == 1) {
+      __m256i more[kPairsOfRows];
+      sum_two_units(unit + 2, more);
+      for (int i = 0; i < kPairsOfRows; ++i) lanes[i] = _mm256_packus_epi16(lanes[i], more[i]);
     }
+    if constexpr (Summer::kUnitSamples < 4) {
+      for (__m256i& lane : lanes) lane = _mm256_shuffle_epi8(lane, LoadToBothLanes(&kCompact));
+    }
+    StoreLanes<kPairsOfRows>(lanes, rows, unit * kUnitBytes, row_bytes);
+  }
+}
+
+template <typename Format, typename Summer>
+[[gnu::flatten]] void RunUnits(const FixedTable& table, const Strip& strip) {
+  for (int row = 0; row < strip.rows; row += 2 * Summer::kPairsOfRows) {
+    const RowPair rows[2] = {{strip, row}, {strip, row + 2}};
+    RunUnitsOf<Format, Summer>(table, rows);
   }
 }
 
 // Many channels: eight of one pixel at a time.
 template <typename Format>
-void RunChannels(const FixedTable& table, const RowPair rows) {
+void RunChannelsOf(const FixedTable& table, const RowPair rows) {
   constexpr int kInBytes = sizeof(typename Format::In);
   constexpr int kOutBytes = sizeof(typename Format::Out);
   const Format format(table.format);
@@ -207,14 +255,19 @@ void RunChannels(const FixedTable& table, const RowPair rows) {
       }
       __m256i lanes = format.End(sums[0].Total(), sums[1].Total());
       if constexpr (kOutBytes == 1) lanes = _mm256_packus_epi16(lanes, lanes);
-      StoreLanes(lanes, rows, (pixel * channels + channel) * kOutBytes, row_bytes);
+      StoreLanes<1>(&lanes, &rows, (pixel * channels + channel) * kOutBytes, row_bytes);
     }
   }
 }
 
 template <typename Format>
+void RunChannels(const FixedTable& table, const Strip& strip) {
+  for (int row = 0; row < strip.rows; row += 2) RunChannelsOf<Format>(table, {strip, row});
+}
+
+template <typename Format>
 struct HorizontalFixedKernel {
-  using Function = void (*)(const FixedTable&, RowPair);
+  using Function = void (*)(const FixedTable&, const Strip&);
 
   template <int kChannels>
   static Function ForPixels(int pairs) {
@@ -241,11 +294,7 @@ struct HorizontalFixedKernel {
   }
 
   static void Run(const FixedFormat& /*format*/, const FixedTable& table, const Strip& strip) {
-    const Function run = Choose(table);
-    for (int row = 0; row < strip.rows; row += 2) {
-      const int next = row + 1 < strip.rows ? row + 1 : row;  // A last odd row is done twice.
-      run(table, {{strip.in[row], strip.in[next]}, {strip.out[row], strip.out[next]}});
-    }
+    Choose(table)(table, strip);
   }
 };
 

@@ -6,11 +6,7 @@ namespace halfpixel::internal::avx2 {
 namespace {
 
 using Table = RealTable<float>;
-static_assert(Table::kBlock == kFloats && kMaxStripRows == kFloats);
-
-HP_INLINE __m256 AddProduct(__m256 sum, __m256 weight, __m256 samples) {
-  return _mm256_add_ps(sum, _mm256_mul_ps(weight, samples));
-}
+static_assert(Table::kBlock == kFloats);
 
 // kRows consecutive rows of a strip; past its end, the last row stands in.
 template <int kRows>
@@ -163,8 +159,11 @@ bool RunTransposed(const Table& table, const Rows<kFloats>& rows, float* columns
 
 void HorizontalFloat(const Table& table, const Strip& strip, float* scratch) {
   if (table.form == Table::Form::kTransposed) {
-    if (!RunTransposed(table, Rows<kFloats>(strip, 0), scratch))
-      scalar::HorizontalReal(table, strip);
+    for (int row = 0; row < strip.rows; row += kFloats) {
+      if (RunTransposed(table, Rows<kFloats>(strip, row), scratch)) continue;
+      scalar::HorizontalReal(
+          table, {strip.in + row, strip.out + row, std::min<int>(kFloats, strip.rows - row)});
+    }
     return;
   }
   int row = 0;

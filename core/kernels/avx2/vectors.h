@@ -48,6 +48,14 @@ HP_INLINE void Store32(void* to, __m256i value) {
   _mm256_storeu_si256(static_cast<__m256i*>(to), value);
 }
 
+// Keeps the compiler from loading a value again for each instruction that uses it.
+template <typename Vector>
+HP_INLINE Vector InRegister(Vector value) {
+  asm("" : "+x"(value));
+  return value;
+}
+HP_INLINE __m256i LoadOnce(const void* from) { return InRegister(Load32(from)); }
+
 HP_INLINE __m128i Low(__m256i value) { return _mm256_castsi256_si128(value); }
 HP_INLINE __m128i High(__m256i value) { return _mm256_extracti128_si256(value, 1); }
 
@@ -64,14 +72,38 @@ HP_INLINE __m256i Broadcast(const WeightPair* pair) {
   return _mm256_set1_epi32(bits);
 }
 
-// Stores the vector, or as much of it as fits before `end`.
-template <typename Vector>
-HP_INLINE void StoreBefore(std::byte* to, const std::byte* end, Vector value) {
-  if (end - to >= static_cast<ptrdiff_t>(sizeof(value))) [[likely]] {
-    std::memcpy(to, &value, sizeof(value));
-  } else if (to < end) {
-    const Vector spilled = value;
-    std::memcpy(to, &spilled, end - to);
+// Where a step along a row starts. The last one overlaps the one before instead of passing the end.
+HP_INLINE size_t StepStart(size_t position, size_t step, size_t samples) {
+  return position + step <= samples ? position : samples - step;
+}
+
+// Asks for a stretch of the rows that a later sum reads. The processor's own prefetcher does not
+// follow this many rows at once.
+template <size_t kBytes>
+HP_INLINE void PrefetchUpcoming(const RowSum& sum, const std::byte* in) {
+  for (int row = 0; row < sum.upcoming_rows; ++row) {
+    for (size_t line = 0; line < kBytes; line += 64)
+      __builtin_prefetch(in + sum.upcoming + sum.offsets[row] + line, 0, 2);
+  }
+}
+
+HP_INLINE __m256 AddProduct(__m256 sum, __m256 weight, __m256 samples) {
+  return _mm256_add_ps(sum, _mm256_mul_ps(weight, samples));
+}
+
+// Stores the first `bytes` of a lane, fewer than 16, without a call that would spill registers.
+HP_INLINE void StorePart(std::byte* to, __m128i lane, size_t bytes) {
+  if ((bytes & 8) != 0) {
+    Store8(to, lane);
+    lane = _mm_srli_si128(lane, 8);
+    to += 8;
+  }
+  auto rest = static_cast<uint64_t>(_mm_cvtsi128_si64(lane));
+  for (size_t part = 4; part > 0; part /= 2) {
+    if ((bytes & part) == 0) continue;
+    std::memcpy(to, &rest, part);
+    rest >>= 8 * part;
+    to += part;
   }
 }
 
@@ -129,6 +161,7 @@ struct Fixed {
   using In = InType;
   using Out = OutType;
   static constexpr bool kWide = kIsWide;
+  static constexpr bool kHalfEven = kIsHalfEven;
   static constexpr int kEntriesPerPair = kWide ? 2 : 1;
 
   // Sums of eight outputs. Wide weights keep a second sum, of their high parts.
@@ -153,8 +186,11 @@ struct Fixed {
 
   // EndFixedSum on two vectors, to int16 interleaved lane by lane. uint8 needs one more pack.
   HP_INLINE __m256i End(__m256i first, __m256i second) const {
-    const __m256i words =
-        _mm256_packs_epi32(_mm256_srav_epi32(first, shift), _mm256_srav_epi32(second, shift));
+    return EndShifted(
+        _mm256_packs_epi32(_mm256_srav_epi32(first, shift), _mm256_srav_epi32(second, shift)));
+  }
+
+  HP_INLINE static __m256i EndShifted(__m256i words) {
     if constexpr (!kIsHalfEven) return words;
     // Rounding half up is wrong only for a tie above an even number: lower those by one.
     const __m256i low_bits = _mm256_and_si256(words, _mm256_set1_epi16((2 << kFractionBits) - 1));

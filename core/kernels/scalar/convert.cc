@@ -45,4 +45,15 @@ template void Normalize(const std::byte*, DType, const GainPattern<float>&, DTyp
 template void Normalize(const std::byte*, DType, const GainPattern<double>&, DType, std::byte*,
                         size_t);
 
+void NormalizePlanes(const uint8_t* in, size_t channels, const float* gain, const float* bias,
+                     float* out, ptrdiff_t plane_stride, size_t pixels) {
+  for (size_t channel = 0; channel < channels; ++channel) {
+    float* plane = out + static_cast<ptrdiff_t>(channel) * plane_stride;
+    for (size_t i = 0; i < pixels; ++i) {
+      plane[i] =
+          std::fma(static_cast<float>(in[i * channels + channel]), gain[channel], bias[channel]);
+    }
+  }
+}
+
 }  // namespace halfpixel::internal::scalar

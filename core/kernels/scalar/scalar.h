@@ -5,10 +5,12 @@
 
 namespace halfpixel::internal::scalar {
 
-void VerticalFixed(const std::byte* const* rows, const WeightPair* weights, int pairs,
-                   const FixedFormat& format, std::byte* out, size_t samples);
+void VerticalFixed(const RowSum* sums, const Strip& strip, const FixedFormat& format,
+                   size_t samples);
 void HorizontalFixed(const FixedTable& table, const Strip& strip);
 void Pick(const PickTable& table, const Strip& strip);
+void NormalizePlanes(const uint8_t* in, size_t channels, const float* gain, const float* bias,
+                     float* out, ptrdiff_t plane_stride, size_t pixels);
 void PremultiplyRow(const std::byte* in, DType type, size_t channels, std::byte* out,
                     size_t pixels);
 void UnpremultiplyRow(const std::byte* in, DType type, size_t channels, std::byte* out,
@@ -17,8 +19,7 @@ void UnpremultiplyRow(const std::byte* in, DType type, size_t channels, std::byt
 // Real is float, double or Float128, and holds every value of the other type. The wider two have
 // no slots in the table: every back end calls them here.
 template <typename Real>
-void VerticalReal(const std::byte* const* rows, DType from, const Real* weights, int taps,
-                  Real* out, size_t samples);
+void VerticalReal(const RowSum* sums, const Strip& strip, DType from, size_t samples);
 template <typename Real>
 void HorizontalReal(const RealTable<Real>& table, const Strip& strip);
 template <typename Real>

@@ -10,62 +10,75 @@ namespace {
 constexpr size_t kBlock = 256;
 
 template <typename In, typename Out>
-void VerticalFixedAs(const std::byte* const* rows, const WeightPair* weights, int pairs,
-                     const FixedFormat format, Out* out, size_t samples) {
+void VerticalFixedAs(const RowSum& sum, const std::byte* in, std::byte* bytes,
+                     const FixedFormat format, size_t samples) {
+  auto* out = reinterpret_cast<Out*>(bytes);
   for (size_t begin = 0; begin < samples; begin += kBlock) {
     const size_t size = std::min(kBlock, samples - begin);
-    std::array<int32_t, kBlock> sums;
-    std::fill_n(sums.begin(), size, format.bias);
-    for (int tap = 0; tap < 2 * pairs; ++tap) {
-      const In* row = reinterpret_cast<const In*>(rows[tap]) + begin;
-      const int32_t weight = UnpackWeight(weights, tap, format.wide_weights);
-      for (size_t i = 0; i < size; ++i) sums[i] += weight * row[i];
+    std::array<int32_t, kBlock> totals;
+    std::fill_n(totals.begin(), size, format.bias);
+    for (int tap = 0; tap < sum.taps; ++tap) {
+      const In* row = reinterpret_cast<const In*>(sum.Row(in, tap)) + begin;
+      const int32_t weight =
+          UnpackWeight(static_cast<const WeightPair*>(sum.weights), tap, format.wide_weights);
+      for (size_t i = 0; i < size; ++i) totals[i] += weight * row[i];
     }
     for (size_t i = 0; i < size; ++i)
-      out[begin + i] = static_cast<Out>(EndFixedSum(sums[i], format));
+      out[begin + i] = static_cast<Out>(EndFixedSum(totals[i], format));
+  }
+}
+
+void VerticalOpenCv(const RowSum& sum, const std::byte* in, std::byte* bytes, size_t samples) {
+  const auto* upper = reinterpret_cast<const int16_t*>(sum.Row(in, 0));
+  const auto* lower = reinterpret_cast<const int16_t*>(sum.Row(in, sum.taps - 1));
+  const WeightPair pair = *static_cast<const WeightPair*>(sum.weights);
+  auto* out = reinterpret_cast<uint8_t*>(bytes);
+  for (size_t i = 0; i < samples; ++i)
+    out[i] = OpenCvBlend(upper[i], pair.even, lower[i], pair.odd);
+}
+
+template <typename Real, typename In>
+void VerticalRealAs(const RowSum& sum, const std::byte* in, std::byte* bytes, size_t samples) {
+  for (size_t begin = 0; begin < samples; begin += kBlock) {
+    const size_t size = std::min(kBlock, samples - begin);
+    Real* totals = reinterpret_cast<Real*>(bytes) + begin;
+    std::fill_n(totals, size, Real{0});
+    for (int tap = 0; tap < sum.taps; ++tap) {
+      const In* row = reinterpret_cast<const In*>(sum.Row(in, tap)) + begin;
+      const Real weight = static_cast<const Real*>(sum.weights)[tap];
+      if (weight == 0) continue;
+      for (size_t i = 0; i < size; ++i) totals[i] += weight * ToReal<Real>(row[i]);
+    }
   }
 }
 
 }  // namespace
 
-void VerticalFixed(const std::byte* const* rows, const WeightPair* weights, int pairs,
-                   const FixedFormat& format, std::byte* out, size_t samples) {
-  auto* bytes = reinterpret_cast<uint8_t*>(out);
-  if (format.ending == FixedFormat::Ending::kOpenCv) {
-    const auto* upper = reinterpret_cast<const int16_t*>(rows[0]);
-    const auto* lower = reinterpret_cast<const int16_t*>(rows[1]);
-    const WeightPair pair = *weights;
-    for (size_t i = 0; i < samples; ++i)
-      bytes[i] = OpenCvBlend(upper[i], pair.even, lower[i], pair.odd);
-  } else if (format.from == DType::kInt16) {
-    VerticalFixedAs<int16_t>(rows, weights, pairs, format, bytes, samples);
-  } else if (format.to == DType::kInt16) {
-    VerticalFixedAs<uint8_t>(rows, weights, pairs, format, reinterpret_cast<int16_t*>(out),
-                             samples);
-  } else {
-    VerticalFixedAs<uint8_t>(rows, weights, pairs, format, bytes, samples);
+void VerticalFixed(const RowSum* sums, const Strip& strip, const FixedFormat& format,
+                   size_t samples) {
+  for (int row = 0; row < strip.rows; ++row) {
+    if (format.ending == FixedFormat::Ending::kOpenCv) {
+      VerticalOpenCv(sums[row], strip.in[row], strip.out[row], samples);
+    } else if (format.from == DType::kInt16) {
+      VerticalFixedAs<int16_t, uint8_t>(sums[row], strip.in[row], strip.out[row], format, samples);
+    } else if (format.to == DType::kInt16) {
+      VerticalFixedAs<uint8_t, int16_t>(sums[row], strip.in[row], strip.out[row], format, samples);
+    } else {
+      VerticalFixedAs<uint8_t, uint8_t>(sums[row], strip.in[row], strip.out[row], format, samples);
+    }
   }
 }
 
 template <typename Real>
-void VerticalReal(const std::byte* const* rows, DType from, const Real* weights, int taps,
-                  Real* out, size_t samples) {
+void VerticalReal(const RowSum* sums, const Strip& strip, DType from, size_t samples) {
   VisitTypeWithin<Real>(from, [&](auto zero) {
-    for (size_t begin = 0; begin < samples; begin += kBlock) {
-      const size_t size = std::min(kBlock, samples - begin);
-      Real* sums = out + begin;
-      std::fill_n(sums, size, Real{0});
-      for (int tap = 0; tap < taps; ++tap) {
-        const auto* row = reinterpret_cast<const decltype(zero)*>(rows[tap]) + begin;
-        const Real weight = weights[tap];
-        for (size_t i = 0; i < size; ++i) sums[i] += weight * ToReal<Real>(row[i]);
-      }
-    }
+    for (int row = 0; row < strip.rows; ++row)
+      VerticalRealAs<Real, decltype(zero)>(sums[row], strip.in[row], strip.out[row], samples);
   });
 }
 
-template void VerticalReal(const std::byte* const*, DType, const float*, int, float*, size_t);
-template void VerticalReal(const std::byte* const*, DType, const double*, int, double*, size_t);
-template void VerticalReal(const std::byte* const*, DType, const Float128*, int, Float128*, size_t);
+template void VerticalReal<float>(const RowSum*, const Strip&, DType, size_t);
+template void VerticalReal<double>(const RowSum*, const Strip&, DType, size_t);
+template void VerticalReal<Float128>(const RowSum*, const Strip&, DType, size_t);
 
 }  // namespace halfpixel::internal::scalar

@@ -1,0 +1,181 @@
+#include "core/kernels/avx2/vectors.h"
+
+HP_BEGIN_AVX2
+namespace halfpixel::internal::avx2 {
+namespace {
+
+constexpr size_t kBlock = 32;  // The samples in a vector of bytes.
+
+template <typename Format>
+struct VerticalFixedKernel {
+  using In = typename Format::In;
+  using Out = typename Format::Out;
+  using Sum = typename Format::Sum;
+
+  static void Run(const FixedFormat& format, const RowSum* sums, const Strip& strip,
+                  size_t samples) {
+    for (int row = 0; row < strip.rows; ++row) {
+      const RowSum& sum = sums[row];
+      const std::byte* in = strip.in[row];
+      std::byte* out = strip.out[row];
+      if (IsInterpolation(format, sum)) {
+        Interpolate(sum, in, out, samples);
+      } else if (sum.taps == 3 || sum.taps == 4) {
+        SumRows<1, 2>(Format(format), sum, in, out, samples);
+      } else if (sizeof(In) == 1 && !Format::kWide && samples >= 2 * kBlock) {
+        SumRows<2, 0>(Format(format), sum, in, out, samples);
+      } else {
+        SumRows<1, 0>(Format(format), sum, in, out, samples);
+      }
+    }
+  }
+
+  // kBlocks blocks at a time. With kPairs above 0, the rows and weights stay in registers.
+  template <size_t kBlocks, int kPairs>
+  static void SumRows(const Format format, const RowSum sum, const std::byte* in,
+                      std::byte* __restrict out, size_t samples) {
+    constexpr size_t kStep = kBlocks * kBlock;
+    const ptrdiff_t* __restrict offsets = sum.offsets;
+    const auto* __restrict weights = static_cast<const WeightPair*>(sum.weights);
+    const int pairs = kPairs > 0 ? kPairs : (sum.taps + 1) / 2;
+    const ptrdiff_t last_offset = offsets[sum.taps - 1];  // An odd last tap pairs with itself.
+    for (size_t position = 0; position < samples; position += kStep) {
+      const size_t start = StepStart(position, kStep, samples);
+      const std::byte* base = in + sum.start + start * sizeof(In);
+      if (kPairs == 0) PrefetchUpcoming<kStep * sizeof(In)>(sum, in + start * sizeof(In));
+      Sum totals[4 * kBlocks];
+      for (Sum& total : totals) total = format.Start();
+      for (int pair = 0; pair < pairs; ++pair) {
+        const WeightPair* entries = weights + pair * Format::kEntriesPerPair;
+        const std::byte* even = base + offsets[2 * pair];
+        const std::byte* odd = base + (pair + 1 < pairs ? offsets[2 * pair + 1] : last_offset);
+        for (size_t block = 0; block < kBlocks; ++block) {
+          AddPair(even + block * kBlock * sizeof(In), odd + block * kBlock * sizeof(In),
+                  Broadcast(entries), Broadcast(entries + Format::kEntriesPerPair - 1),
+                  totals + 4 * block);
+        }
+      }
+      for (size_t block = 0; block < kBlocks; ++block) {
+        const Sum* own = totals + 4 * block;
+        Store(format.End(own[0].Total(), own[1].Total()),
+              format.End(own[2].Total(), own[3].Total()),
+              out + (start + block * kBlock) * sizeof(Out));
+      }
+    }
+  }
+
+  // Interleaving two rows lets one vpmaddwd apply both of their weights.
+  HP_INLINE static void AddPair(const std::byte* even, const std::byte* odd, __m256i first_entry,
+                                __m256i last_entry, Sum* totals) {
+    if constexpr (sizeof(In) == 1) {
+      const __m256i zero = _mm256_setzero_si256();
+      const __m256i upper = LoadOnce(even);
+      const __m256i lower = LoadOnce(odd);
+      const __m256i low = _mm256_unpacklo_epi8(upper, lower);
+      const __m256i high = _mm256_unpackhi_epi8(upper, lower);
+      totals[0].Add(_mm256_unpacklo_epi8(low, zero), first_entry, last_entry);
+      totals[1].Add(_mm256_unpackhi_epi8(low, zero), first_entry, last_entry);
+      totals[2].Add(_mm256_unpacklo_epi8(high, zero), first_entry, last_entry);
+      totals[3].Add(_mm256_unpackhi_epi8(high, zero), first_entry, last_entry);
+    } else {
+      for (int half = 0; half < 2; ++half) {
+        const __m256i upper = LoadOnce(even + 32 * half);
+        const __m256i lower = LoadOnce(odd + 32 * half);
+        totals[2 * half].Add(_mm256_unpacklo_epi16(upper, lower), first_entry, last_entry);
+        totals[2 * half + 1].Add(_mm256_unpackhi_epi16(upper, lower), first_entry, last_entry);
+      }
+    }
+  }
+
+  // Our own format, with two weights that are not negative and total one.
+  static bool IsInterpolation(const FixedFormat& format, const RowSum& sum) {
+    constexpr int kShift = sizeof(In) == 1 ? kWeightBits - kFractionBits : kWeightBits;
+    const WeightPair pair = *static_cast<const WeightPair*>(sum.weights);
+    return !Format::kWide && (Format::kHalfEven || sizeof(Out) == 2) && sum.taps <= 2 &&
+           format.shift == kShift && format.bias == 1 << (kShift - 1) && pair.even > 0 &&
+           pair.odd >= 0 && pair.even + pair.odd == 1 << kWeightBits;
+  }
+
+  // Then a + vpmulhrsw(b - a, weight) has the bits of the general sum, and never leaves int16.
+  static void Interpolate(const RowSum& sum, const std::byte* in, std::byte* __restrict out,
+                          size_t samples) {
+    const std::byte* upper = sum.Row(in, 0);
+    const std::byte* lower = sum.Row(in, sum.taps - 1);
+    const __m256i weight = _mm256_set1_epi16(
+        static_cast<int16_t>(2 * static_cast<const WeightPair*>(sum.weights)->odd));
+    for (size_t position = 0; position < samples; position += kBlock) {
+      const size_t start = StepStart(position, kBlock, samples);
+      __m256i origins[2];
+      __m256i differences[2];
+      if constexpr (sizeof(In) == 1) {
+        constexpr int kOne = 1 << kFractionBits;
+        const __m256i a = LoadOnce(upper + start);
+        const __m256i b = LoadOnce(lower + start);
+        const __m256i pairs[2] = {_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)};
+        for (int half = 0; half < 2; ++half) {
+          origins[half] = _mm256_slli_epi16(_mm256_and_si256(pairs[half], _mm256_set1_epi16(0xff)),
+                                            kFractionBits);
+          differences[half] =
+              _mm256_maddubs_epi16(pairs[half], _mm256_set1_epi16(kOne << 8 | (-kOne & 0xff)));
+        }
+      } else {
+        for (size_t half = 0; half < 2; ++half) {
+          origins[half] = LoadOnce(upper + 2 * start + 32 * half);
+          differences[half] =
+              _mm256_sub_epi16(Load32(lower + 2 * start + 32 * half), origins[half]);
+        }
+      }
+      Store(Format::EndShifted(
+                _mm256_add_epi16(origins[0], _mm256_mulhrs_epi16(differences[0], weight))),
+            Format::EndShifted(
+                _mm256_add_epi16(origins[1], _mm256_mulhrs_epi16(differences[1], weight))),
+            out + start * sizeof(Out));
+    }
+  }
+
+  // Unpacking and packing work within lanes, so only a change of width needs a permute.
+  HP_INLINE static void Store(__m256i first, __m256i second, std::byte* out) {
+    if constexpr (sizeof(Out) == 2) {
+      Store32(out, _mm256_permute2x128_si256(first, second, 0x20));
+      Store32(out + 32, _mm256_permute2x128_si256(first, second, 0x31));
+    } else if constexpr (sizeof(In) == 2) {
+      Store32(out, _mm256_permute4x64_epi64(_mm256_packus_epi16(first, second), 0xd8));
+    } else {
+      Store32(out, _mm256_packus_epi16(first, second));
+    }
+  }
+};
+
+void VerticalOpenCv(const RowSum& sum, const std::byte* in, std::byte* __restrict out,
+                    size_t samples) {
+  const std::byte* upper = sum.Row(in, 0);
+  const std::byte* lower = sum.Row(in, sum.taps - 1);
+  const __m256i upper_weight = _mm256_set1_epi16(static_cast<const WeightPair*>(sum.weights)->even);
+  const __m256i lower_weight = _mm256_set1_epi16(static_cast<const WeightPair*>(sum.weights)->odd);
+  for (size_t position = 0; position < samples; position += kBlock) {
+    const size_t start = StepStart(position, kBlock, samples);
+    __m256i halves[2];
+    for (size_t half = 0; half < 2; ++half) {
+      const size_t offset = 2 * start + 32 * half;
+      const __m256i total =
+          _mm256_add_epi16(_mm256_mulhi_epi16(Load32(upper + offset), upper_weight),
+                           _mm256_mulhi_epi16(Load32(lower + offset), lower_weight));
+      halves[half] = _mm256_mulhrs_epi16(total, _mm256_set1_epi16(1 << 13));  // (total + 2) >> 2
+    }
+    Store32(out + start, _mm256_permute4x64_epi64(_mm256_packus_epi16(halves[0], halves[1]), 0xd8));
+  }
+}
+
+}  // namespace
+
+void VerticalFixed(const RowSum* sums, const Strip& strip, const FixedFormat& format,
+                   size_t samples) {
+  if (samples < kBlock) return scalar::VerticalFixed(sums, strip, format, samples);
+  if (format.ending != FixedFormat::Ending::kOpenCv)
+    return RunFixed<VerticalFixedKernel>(format, sums, strip, samples);
+  for (int row = 0; row < strip.rows; ++row)
+    VerticalOpenCv(sums[row], strip.in[row], strip.out[row], samples);
+}
+
+}  // namespace halfpixel::internal::avx2
+HP_END_AVX2
