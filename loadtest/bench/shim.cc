@@ -73,8 +73,7 @@ Status Run(Item& item) {
   const auto start = std::chrono::steady_clock::now();
   HP_ASSIGN_OR_RETURN(const job::Work work, item.runner.Prepare(item.message, item.input.chars()));
   const std::chrono::nanoseconds preparing = std::chrono::steady_clock::now() - start;
-  HP_ASSIGN_OR_RETURN(item.outcome,
-                      item.runner.Run(work, item.input.bytes(), [] { return Status(); }));
+  HP_ASSIGN_OR_RETURN(item.outcome, item.runner.Run(work, item.input.bytes(), {}));
   const job::Buffer& output = item.outcome->data.front();
   item.reply = {.data = output.bytes().data(),
                 .size_bytes = static_cast<int64_t>(output.size()),
