@@ -137,6 +137,19 @@ TEST(Resolve, TheCostBoundsWhatIsAllocated) {
   });
 }
 
+TEST(Resolve, BoundsTheTablesOfAFewOutputsWithVeryManyTaps) {
+  const ResizeSpec tall = Spatial({1, 49'244}, size_rule::Exact{{1, 1}});
+  ResizeSpec wide = Spatial({13'049, 3}, size_rule::Exact{{2, 1}});
+  wide.input.shape[2] = 1;
+  std::get<SpatialResize>(wide.resize).filter = Filter::kBox;
+  std::get<SpatialResize>(wide.resize).like = Library::kPillow;
+  for (const ResizeSpec& spec : {tall, wide}) {
+    const AllocationMeter planning;
+    const Plan plan = *Plan::Create(spec);
+    EXPECT_LE(planning.peak_bytes(), plan.resolution().cost.table_bytes);
+  }
+}
+
 TEST(Resolve, WorkingMemoryGrowsWithARowAndNotWithTheArea) {
   const auto scratch = [](int64_t height) {
     return Resolve(Spatial({2000, height}, size_rule::Exact{{3000, height * 2}}))
