@@ -52,6 +52,19 @@ Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recip
   return {};
 }
 
+// `--size` for a model's node looks like a way to give its size, but the node's mode is lost too.
+void WarnIfResizeIsReplaced(const v1::Recipe& base, const v1::Recipe& overrides) {
+  if (base.has_onnx() && overrides.has_spatial()) {
+    PrintWarning(
+        "the spatial flags replace the recipe's whole ONNX resize, its mode included; "
+        "--sizes or --scales would change only the size");
+  } else if (base.has_spatial() && overrides.has_onnx()) {
+    PrintWarning(
+        "the ONNX flags replace the recipe's whole spatial resize, its filter included; "
+        "--size would change only the size");
+  }
+}
+
 bool MakesTensors(const v1::Recipe& recipe) {
   const v1::Output& output = recipe.output();
   return output.has_rescale() || !output.mean().empty() || !output.std().empty() ||
@@ -93,6 +106,7 @@ StatusOr<Order> CompleteItem(v1::Item item, const Arguments& arguments,
   if (const Status status = recipe::CheckRecipe(merged); !status.ok()) {
     return InvalidOption(status.message());
   }
+  WarnIfResizeIsReplaced(base, overrides);
   return Order{std::move(item), std::move(merged)};
 }
 

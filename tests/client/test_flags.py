@@ -109,7 +109,20 @@ def test_antialias_goes_to_the_form_in_use(recipe_of, tmp_path):
         "antialias": True,
     }
     assert recipe_of("--preset yolo --no-antialias")["spatial"]["antialias"] is False
-    assert recipe_of(f"--recipe {tmp_path}/r.json --size 4 --antialias")["spatial"]["antialias"]
+
+
+@pytest.mark.parametrize(
+    ("base", "flags", "form"),
+    [
+        ({"onnx": {"scales": [2]}}, "--size 4", "spatial"),
+        ({"spatial": {"sam": 8}}, "--scales 2", "onnx"),
+    ],
+)
+def test_replacing_the_recipes_form_of_resize_warns(cli, tmp_path, base, flags, form):
+    (tmp_path / "r.json").write_text(json.dumps({"version": 1, **base}))
+    run = cli("explain", "--recipe", tmp_path / "r.json", *flags.split(), "--antialias")
+    assert json.loads(run.stdout)[form]["antialias"]
+    assert "warning" in run.stderr and "replace the recipe's whole" in run.stderr
 
 
 def test_processor_class_reaches_the_importer(recipe_of, tmp_path):

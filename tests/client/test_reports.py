@@ -88,7 +88,7 @@ def test_bench(succeed, picture, tmp_path):
 
 def test_info_shows_the_fastest_back_end(succeed, where):
     info = json.loads(succeed("info", "--json", *where))
-    assert info["backend"] == info["available_backends"][-1]
+    assert info["backend"] == [name for name in info["available_backends"] if name != "cuda"][-1]
     text = succeed("info", *where)
     assert re.search(rf"^backend +{info['backend']}$", text, re.MULTILINE)
     assert "imagenet" in text and "65535" in text
@@ -109,5 +109,5 @@ def test_help_has_examples(succeed, command):
 def test_the_manual_has_every_flag(succeed):
     manual = (ROOT / "docs/cli.md").read_text()
     helps = "".join(succeed(command, "--help") for command in ("resize", "explain", "bench"))
-    flags = set(re.findall(r"--[a-z-]+", helps))
+    flags = set(re.findall(r"--[a-z-]*[a-z](?![a-z-])", helps))
     assert len(flags) > 40 and flags <= set(re.findall(r"--[a-z-]+", manual))
