@@ -16,7 +16,6 @@ add_library(halfpixel_cli STATIC
   input.cc
   interrupts.cc
   item.cc
-  npy.cc
   recipe_flags.cc
   report_json.cc
   report_text.cc
@@ -25,8 +24,11 @@ add_library(halfpixel_cli STATIC
 set_source_files_properties(arguments.cc PROPERTIES
   COMPILE_DEFINITIONS HALFPIXEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(halfpixel_cli PUBLIC
-  halfpixel_client halfpixel_codec halfpixel_recipe halfpixel_server_lib
+  halfpixel_client halfpixel_codec halfpixel_npy halfpixel_recipe halfpixel_server_lib
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+add_library(halfpixel_npy STATIC npy.cc)
+target_link_libraries(halfpixel_npy PUBLIC halfpixel_base)
 
 add_executable(halfpixel main.cc)
 target_link_libraries(halfpixel PRIVATE halfpixel_cli)

@@ -1,0 +1,20 @@
+find_package(ZLIB REQUIRED)
+
+# halfpixel_fuzzer(NAME SOURCES ... LIBRARIES ...) adds the program fuzz_NAME, from NAME.cc.
+# Without libFuzzer it is only compiled, so that it keeps up with the code that it calls.
+function(halfpixel_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" "SOURCES;LIBRARIES")
+  if(HALFPIXEL_SANITIZE MATCHES "fuzzer")
+    add_executable(fuzz_${name} ${name}.cc ${fuzzer_SOURCES})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cc ${fuzzer_SOURCES})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE ${fuzzer_LIBRARIES})
+endfunction()
+
+halfpixel_fuzzer(image LIBRARIES halfpixel_codec ZLIB::ZLIB)
+halfpixel_fuzzer(npy LIBRARIES halfpixel_npy)
+halfpixel_fuzzer(plan SOURCES chosen_spec.cc ../core/allocations.cc LIBRARIES halfpixel_core)
+halfpixel_fuzzer(recipe LIBRARIES halfpixel_recipe)
+halfpixel_fuzzer(stream LIBRARIES halfpixel_assembler halfpixel_wire)

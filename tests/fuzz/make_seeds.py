@@ -1,0 +1,133 @@
+"""Write a fuzz target's first inputs: make_seeds.py TARGET FOLDER."""
+
+import io
+import json
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from server.codec import pictures
+from server.recipe.test_import_onnx import CROP, EMPTY, ROI, SCALES, SIZES, one_node
+from support.paths import ROOT
+from support.proto import make_recipe, pb
+
+SMALL = {"height": 9, "width": 11}
+MODES = {
+    "JPEG": ["L", "RGB", "CMYK"],
+    "PNG": ["1", "L", "LA", "P", "P+A", "RGB", "RGBA"],
+    "WEBP": ["RGB", "RGBA"],
+    "TIFF": ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "YCbCr"],
+    "BMP": ["1", "L", "P", "RGB", "RGBA"],
+    "GIF": ["P", "P+A"],
+}
+SAVE_OPTIONS = [
+    ("JPEG", {"progressive": True}),
+    ("JPEG", {"icc_profile": pictures.SRGB_PROFILE, "restart_marker_blocks": 1}),
+    ("PNG", {"icc_profile": pictures.SRGB_PROFILE}),
+    ("WEBP", {"lossless": True}),
+    ("WEBP", {"save_all": True, "append_images": [pictures.picture("L", **SMALL)]}),
+    ("TIFF", {"big_tiff": True}),
+    *[("TIFF", {"compression": name}) for name in ("tiff_lzw", "packbits", "jpeg")],
+]
+
+
+def image_files() -> Iterator[bytes]:
+    for format, modes in MODES.items():
+        for index, mode in enumerate(modes):
+            exif = pictures.exif(8 - index)
+            yield pictures.save(pictures.picture(mode, **SMALL), format, exif=exif)
+    for format, options in SAVE_OPTIONS:
+        yield pictures.save(pictures.picture("RGB", **SMALL), format, **options)
+    # Several blocks each way, so that there are some to skip.
+    for subsampling in range(3):
+        for restart in (0, 3):
+            options = {"subsampling": subsampling, "restart_marker_blocks": restart, "quality": 30}
+            yield pictures.save(pictures.picture("RGB"), "JPEG", optimize=True, **options)
+    rgba = pictures.samples(4, **SMALL)
+    yield pictures.interlaced_png(rgba[..., :3])
+    yield cv2.imencode(".png", pictures.samples(4, np.uint16, **SMALL))[1].tobytes()
+    yield pictures.run_length_bmp(4)
+    yield pictures.run_length_bmp(8)
+    yield pictures.bmp(
+        rgba.tobytes(), 32, compression=3, masks=[255, 255 << 8, 7 << 16, 0], **SMALL
+    )
+    yield pictures.bmp(pictures.bmp_rows(rgba[..., :2]), 16, **SMALL)
+    for dtype in (np.uint8, np.uint16, np.float32):
+        pixels = pictures.samples(4, dtype, **SMALL)
+        yield pictures.tiff(pixels, extras=[1], tile=16, order=">")
+        yield pictures.tiff(pixels, extras=[2], planar=True)
+
+
+def image() -> Iterator[bytes]:
+    # The last byte holds the options: the defaults, and rgb from a file that may end early.
+    for file in image_files():
+        yield from (file + b"\x00", file + b"\x11")
+
+
+def npy() -> Iterator[bytes]:
+    for index, dtype in enumerate(["?", "u1", ">i2", "<f4", ">c16", "V2", "U2", "M8[s]", "i1,f4"]):
+        for order in "CF":
+            file = io.BytesIO()
+            array = np.zeros((2, 3, 2), dtype, order)
+            np.lib.format.write_array(file, array, version=(index % 3 + 1, 0))
+            yield file.getvalue()
+
+
+IMPORTED_JSON = [
+    {"image_processor_type": "CLIPImageProcessorFast", "size": 224, "crop_size": [224, 200]},
+    {"image_processor_type": "ConvNextImageProcessor", "size": 224, "crop_pct": 0.9, "resample": 3},
+    {
+        "feature_extractor_type": "DetrFeatureExtractor",
+        "size": 800,
+        "max_size": 999,
+        "pad_size": 999,
+    },
+    {"image_processor_type": "Qwen2VLImageProcessor", "size": {"min_pixels": 9}, "patch_size": 16},
+    {"image_processor": {"image_processor_type": "SamImageProcessor", "image_mean": [0.5]}},
+    {
+        "type": "bilinear_interp_v2",
+        "attrs": {"align_mode": 0},
+        "inputs": {"SizeTensor": [[4], [6]]},
+    },
+    {"type": "nearest_interp", "attrs": {"data_layout": "NHWC", "scale": 1.5, "out_h": -1}},
+]
+
+
+def recipe() -> Iterator[bytes]:
+    saved = ROOT / "tests/server/recipe/version_1"
+    files = [*(ROOT / "server/recipe/presets").iterdir(), saved / "onnx.json"]
+    for text in [*map(Path.read_text, files), *(saved / "others.jsonl").read_text().splitlines()]:
+        yield text.encode()
+        yield pb.Item(preset="yolo", overrides=make_recipe(json.loads(text))).SerializeToString()
+    yield from (json.dumps(document).encode() for document in IMPORTED_JSON)
+    yield json.dumps(IMPORTED_JSON[0]).encode("utf-16")
+    for storage in ("raw", "typed", "identity", "list", "constant"):
+        yield one_node([ROI, EMPTY, SIZES], storage=storage, **CROP)
+    yield one_node(["", SCALES[2:]], axes=[2, 3], antialias=1, cubic_coeff_a=-0.5, mode="cubic")
+    yield one_node([], op="Upsample", opset=7, scales=SCALES.tolist())
+
+
+def stream() -> Iterator[bytes]:
+    start = {"id": "a", "item": {"preset": "clip"}, "total_bytes": 6, "timeout": {"seconds": 1}}
+    first = pb.ResizeStreamRequest(start=start, data=b"ab").SerializeToString()
+    more = pb.ResizeStreamRequest(data=b"cd").SerializeToString()
+    for messages in ([first, more, more] * 2, [first, first, more * 2], [more, first, b"\x12"]):
+        yield b"".join(bytes([0, 4, len(message)]) + message for message in messages)
+
+
+def plan() -> Iterator[bytes]:
+    source = random.Random(0)
+    return (source.randbytes(128) for _ in range(200))
+
+
+SEEDS = {"image": image, "npy": npy, "plan": plan, "recipe": recipe, "stream": stream}
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[2])
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[sys.argv[1]]()):
+        (folder / f"seed-{number}").write_bytes(seed)

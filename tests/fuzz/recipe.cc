@@ -1,0 +1,65 @@
+// Recipes and importers. An input is tried as a document, and as an Item from the wire.
+#include <google/protobuf/stubs/logging.h>
+
+#include <string>
+
+#include "halfpixel/plan.h"
+#include "server/recipe/catalog.h"
+#include "server/recipe/check.h"
+#include "server/recipe/import.h"
+#include "server/recipe/json.h"
+#include "server/recipe/spec.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace halfpixel::fuzz {
+namespace {
+
+bool Suits(const v1::Recipe& recipe, const recipe::Input& input) {
+  const StatusOr<ResizeSpec> spec = recipe::ToSpec(recipe, input);
+  const Status status = spec.ok() ? Resolve(*spec).status() : spec.status();
+  if (!status.ok()) RequireRefusal(status);
+  return status.ok();
+}
+
+void Apply(const v1::Recipe& recipe) {
+  static const recipe::Input kInputs[] = {
+      {.tensor = {DType::kUint8, {375, 500, 3}}, .is_image = true},
+      {.tensor = {DType::kUint16, {90, 7, 4}}, .is_image = true, .has_alpha = true},
+      {.tensor = {DType::kUint8, {9, 9, 1}}, .is_image = true, .is_palette_or_bilevel = true},
+      {.tensor = {DType::kFloat32, {2, 3, 30, 40}}},
+  };
+  bool suits_any = false;
+  for (const recipe::Input& input : kInputs) suits_any |= Suits(recipe, input);
+  const Status verdict = recipe::CheckRecipe(recipe);
+  if (suits_any) RequireOk(verdict);
+}
+
+void CheckDocument(std::string_view document) {
+  const StatusOr<recipe::Imported> imported = recipe::Import(document);
+  if (!imported.ok()) return RequireRefusal(imported.status());
+  const std::string file = recipe::ToJson(imported->recipe);
+  const StatusOr<v1::Recipe> again = recipe::FromJson(file);
+  RequireOk(again.status());
+  Require(recipe::ToJson(*again) == file, "a printed recipe reads back the same");
+  Apply(imported->recipe);
+}
+
+void CheckItem(std::string_view message) {
+  static const StatusOr<recipe::Catalog> catalog = recipe::Catalog::Load();
+  const google::protobuf::LogSilencer quiet;  // About strings that are not UTF-8.
+  v1::Item item;
+  if (!item.ParseFromArray(message.data(), static_cast<int>(message.size()))) return;
+  const StatusOr<v1::Recipe> expanded = catalog->Expand(item);
+  if (!expanded.ok()) return RequireRefusal(expanded.status());
+  RequireOk(recipe::FromJson(recipe::ToJson(*expanded)).status());
+  Apply(*expanded);
+}
+
+}  // namespace
+}  // namespace halfpixel::fuzz
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  halfpixel::fuzz::CheckDocument(halfpixel::fuzz::AsText(data, size));
+  halfpixel::fuzz::CheckItem(halfpixel::fuzz::AsText(data, size));
+  return 0;
+}
