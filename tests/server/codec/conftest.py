@@ -28,7 +28,8 @@ class Codec:
 
 @pytest.fixture
 def codec(server):
-    """Also fails the test if the server, and so any of its libraries, prints anything."""
+    """Also fails the test if a library prints anything among the server's own log lines."""
     before = server.log
     yield Codec(server)
-    assert server.log.removeprefix(before) == ""
+    printed = server.log.removeprefix(before).splitlines()
+    assert [line for line in printed if not line.startswith('{"time":')] == []

@@ -96,6 +96,12 @@ def test_indices_keep_their_palette(codec, source, format, mode):
     assert_same(pillow(file, mode), pillow(original, mode))
 
 
+@pytest.mark.parametrize(("format", "count"), [("jpeg", 1), ("webp", 1), ("png", 0), ("tiff", 0)])
+def test_indices_in_a_lossy_format_get_a_warning(codec, format, count):
+    _, warnings = codec.transcode(save(picture("P"), "PNG"), format, color="indices")
+    assert ["lossy" in warning for warning in warnings] == [True] * count
+
+
 @pytest.mark.parametrize("source", ["JPEG", "PNG", "WEBP", "TIFF"])
 @pytest.mark.parametrize("format", ["jpeg", "png", "webp", "tiff"])
 def test_the_profile_is_kept_and_the_orientation_is_spent(codec, source, format):
