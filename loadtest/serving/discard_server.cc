@@ -1,11 +1,13 @@
 // The yardstick for halfpixel-server's transport: it reads each item, drops it and answers with no
-// outputs. It uses the same gRPC interface and settings. Usage: discard-server HOST:PORT
+// outputs. It uses the same gRPC interface, and the same settings for gRPC and malloc.
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/grpcpp.h>
 
 #include <iostream>
 
 #include "halfpixel/v1/resizer.pb.h"
+#include "server/job/heap.h"
+#include "server/job/resources.h"
 #include "server/rpc/transport.h"
 #include "server/rpc/wire.h"
 
@@ -66,9 +68,12 @@ int main(int argc, char** argv) {
     std::cerr << "usage: discard-server HOST:PORT\n";
     return 2;
   }
+  halfpixel::ServerOptions options;
+  halfpixel::job::FillInDefaults(options.job);
+  halfpixel::job::TuneMalloc(options.job.limits.memory_budget_bytes, options.job.threads);
   halfpixel::DiscardService service;
   grpc::ServerBuilder builder;
-  halfpixel::rpc::TuneTransport({}, builder);
+  halfpixel::rpc::TuneTransport(options, builder);
   builder.RegisterCallbackGenericService(&service);
   builder.AddListeningPort(argv[1], grpc::InsecureServerCredentials());
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();

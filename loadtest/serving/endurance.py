@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import time
+from dataclasses import replace
+from pathlib import Path
 
 from serving.findings import Finding, Findings
-from serving.inputs import Inputs
+from serving.inputs import Flags, Inputs
 from serving.overload import BUDGET, clients
 from serving.processes import (
     Server,
@@ -17,7 +20,7 @@ from serving.processes import (
     wait_until,
 )
 
-# A leak of 8 bytes an item, or of one item a burst, would pass these.
+# A leak of 6 bytes a small item, or of one large item in five bursts, would exceed these.
 SMALL_ITEMS_SLACK_MIB = 4
 BURST_SLACK_MIB = 16
 
@@ -85,19 +88,39 @@ def killed(inputs: Inputs) -> Findings:
         yield from _level(what, marks, BURST_SLACK_MIB)
 
 
+def _item_lines(server: Server, message: str) -> list[dict[str, str]]:
+    lines = map(json.loads, server.log.read_text().splitlines())
+    return [line for line in lines if line["message"] == message]
+
+
+def restart_under_load(files: list[Path], flags: Flags) -> Finding:
+    """Stops a server a quarter of the way through 160 items, and starts another in its place."""
+    options = [*BUDGET, "--log-level", "debug"]  # A line for every item.
+    with (
+        halfpixel(*options) as old,
+        start_load(old.address, *flags, "--count", 160, "--retry") as generator,
+    ):
+        wait_until(lambda: old.items_done() > len(files) + 40, "the load")
+        began = time.monotonic()
+        old.process.terminate()
+        status, drain = old.process.wait(60), time.monotonic() - began
+        # Only calls that were never admitted may be told to move on.
+        cut = sum(line["reason"] != "MOVE_ON" for line in _item_lines(old, "item failed"))
+        with halfpixel(*options, address=old.address) as new:
+            report = report_of(generator)
+            # An answer that was made and then lost would be made twice.
+            done = len(_item_lines(old, "item done")) - len(files) + new.items_done()
+    return Finding(
+        "SIGTERM under load",
+        f"exit {status} in {drain:.2f} s; {cut} items cut short; "
+        f"{report.items} sent, {done} done, {report.ok} right",
+        "none lost",
+        status == cut == 0 and report.items == done == report.ok and not report.errors,
+    )
+
+
 def sigterm(inputs: Inputs) -> Findings:
     for name in ("unary", "streamed"):
-        flags = [*inputs.mixed, *clients(32, name == "streamed"), "--count", 200, "--retry"]
-        with halfpixel(*BUDGET) as old, start_load(old.address, *flags) as generator:
-            wait_until(lambda server=old: server.items_done() > 60, "the load")  # type: ignore[misc]
-            began = time.monotonic()
-            old.process.terminate()
-            status, drain = old.process.wait(60), time.monotonic() - began
-            with halfpixel(*BUDGET, address=old.address):
-                report = report_of(generator)
-        yield Finding(
-            f"SIGTERM under load, {name}",
-            f"exit {status} in {drain:.2f} s; {report.ok} of {report.items} right",
-            "none lost",
-            status == 0 and report.ok == report.items and not report.errors,
-        )
+        flags = [*inputs.mixed, *clients(32, name == "streamed")]
+        finding = restart_under_load(inputs.mixed_files, flags)
+        yield replace(finding, what=f"{finding.what}, {name}")

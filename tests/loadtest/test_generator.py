@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from serving.processes import free_address, halfpixel, load, report_of, start_load
+from support.certificates import Authority
 from support.server import wait_until
 
 RECIPE = ("--size", "8x4", "--format", "npy")
@@ -67,6 +68,20 @@ def test_errors_are_counted_by_reason(start_server, generator, files, tmp_path, 
     assert re.search(r"Items +12 in .* s: 6 ok, 6 failed", run.stdout)
     assert re.search(r"Latency +p50 [\d.]+, p90 .* p99\.9 [\d.]+, max [\d.]+ ms", run.stdout)
     assert re.search(r"Error +3 LIMIT_EXCEEDED .*--max-input-bytes", run.stdout)
+
+
+@modes
+def test_every_connection_has_the_credentials(generator, files, tmp_path, mode):
+    authority = Authority(tmp_path / "authority")
+    (tmp_path / "token").write_text("a-token-that-is-long-enough\n")
+    token = ("--token-file", tmp_path / "token")
+    tls = ("--tls-ca", authority.cert, *authority.issue("client").flags)
+    flags = [files, *RECIPE, *mode, "--count", 9, "--connections", 3, *tls]
+    secured = (*authority.issue("server").flags, "--tls-client-ca", authority.cert, *token)
+    with halfpixel(*secured) as server:
+        assert load(server.address, *flags, *token).ok == 9
+        without = generator("--server", server.address, *flags)
+    assert (without.returncode, "token" in without.stderr) == (1, True)
 
 
 def test_streams_move_on_without_losing_items(start_server, files):

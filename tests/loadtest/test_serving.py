@@ -1,9 +1,11 @@
 """Short, untimed forms of the rows of ./run bench-serving."""
 
+import os
+
 import numpy as np
 import pytest
 
-from serving.endurance import at_rest
+from serving.endurance import at_rest, restart_under_load
 from serving.overload import clients
 from serving.processes import clean_load, halfpixel, load, start_load
 from support.samples import encode, noise
@@ -62,5 +64,13 @@ def test_many_items_and_killed_clients_leave_nothing_behind(files, mixed):
         idle = server.usage()
         first, *_, last = [live_a_little(server) for _ in range(3)]
         assert last.descriptors <= first.descriptors
-        assert last.threads <= first.threads
+        # gRPC starts up to two helpers a core when it first needs them. 64 connections have come
+        # and gone since `first`.
+        assert last.threads <= first.threads + 2 * os.cpu_count()
         assert_within_the_bound(server, idle)
+
+
+@modes
+def test_sigterm_under_load_loses_no_item(mixed, streamed):
+    finding = restart_under_load(list(mixed[0].iterdir()), [*mixed, *clients(32, streamed)])
+    assert finding.met, finding
