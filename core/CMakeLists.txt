@@ -28,6 +28,7 @@ if(NOT HALFPIXEL_SANITIZE)
 endif()
 
 add_library(halfpixel_core STATIC
+  cpu/fold.cc
   cpu/output.cc
   cpu/row_math.cc
   cpu/row_stream.cc
@@ -51,6 +52,7 @@ add_library(halfpixel_core STATIC
   plan/size_rules.cc
   plan/spatial.cc
   plan/traversal.cc
-  plan_cache.cc)
+  plan_cache.cc
+  plan_state.cc)
 target_link_libraries(halfpixel_core PUBLIC halfpixel_base PRIVATE halfpixel_kernels TBB::tbb)
 add_subdirectory(cuda)

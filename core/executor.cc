@@ -23,7 +23,7 @@ namespace halfpixel {
 namespace {
 
 // Work counts multiply-adds and output bytes: each is roughly a twentieth of a nanosecond.
-constexpr int64_t kWorkWorthSharing = 4'000'000;  // Below this, waking a thread costs more.
+constexpr int64_t kWorkWorthSharing = 12'000'000;  // Below this, waking a thread costs more.
 constexpr int64_t kWorkInATile = 1'000'000;
 constexpr int64_t kWorkBetweenPolls = 8'000'000;
 constexpr int64_t kStripsWorthARing = 4;  // A tile first refills its ring.
@@ -165,7 +165,7 @@ Status Executor::Run(const Plan& plan, std::span<const std::byte> input,
   if (!state.program.computes) return {};
 
   const int64_t work = cost.multiply_adds + cost.output_bytes;
-  const internal::Task task{state.program,
+  const internal::Task task{state.cpu_program(),
                             state.schedule,
                             impl_->kernels,
                             input,

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/base/errors.h"
+#include "core/plan_state.h"
 #include "halfpixel/plan.h"
 
 namespace halfpixel {
@@ -40,8 +41,7 @@ size_t HashOf(const ResizeSpec& spec) {
 // The key's lists count too: one that the mode ignores, such as a roi, can be of any length.
 int64_t BytesOf(const ResizeSpec& spec, const Plan& plan) {
   const auto* onnx = std::get_if<OnnxResize>(&spec.resize);
-  return plan.resolution().cost.table_bytes +
-         (onnx == nullptr ? 0 : onnx->roi.size() * sizeof(double));
+  return plan.state().TableBytes() + (onnx == nullptr ? 0 : onnx->roi.size() * sizeof(double));
 }
 
 }  // namespace

@@ -41,10 +41,14 @@ void RowMath::SetPlane(std::span<const int64_t> indices) {
       weights.erase(weights.begin(), weights.begin() + so_far);
       blend_offsets_.erase(blend_offsets_.begin(), blend_offsets_.begin() + so_far);
     }
+    constexpr ptrdiff_t kBytesAhead = 2048;  // Each plane is read in order.
+    const auto taps = static_cast<int32_t>(weights.size());
     std::fill_n(blends_.begin(), schedule_.strip_rows,
                 RowSum{.offsets = blend_offsets_.data(),
                        .weights = weights.data(),
-                       .taps = static_cast<int32_t>(weights.size())});
+                       .taps = taps,
+                       .upcoming_rows = taps,
+                       .upcoming = kBytesAhead});
   });
 }
 

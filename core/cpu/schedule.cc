@@ -91,9 +91,13 @@ Gains<Real> GainsOf(const Program& program, const Delivery& delivery) {
   return gains;
 }
 
-std::vector<Band> CutIntoBands(const Pass& x, int64_t channels) {
-  const int64_t limit =
-      std::max(kBandSamples / channels, kBandWindows * std::max<int64_t>(x.stride, 1));
+std::vector<Band> CutIntoBands(const Program& program) {
+  // A tall filter's rows should stay in the second cache level.
+  constexpr size_t kTallFilter = 24;
+  const int64_t samples = program.y.stride > kTallFilter ? kNarrowBandSamples : kBandSamples;
+  const Pass& x = program.x;
+  const int64_t channels = program.inner.length;
+  const int64_t limit = std::max(samples / channels, kBandWindows * std::max<int64_t>(x.stride, 1));
   std::vector<Band> bands;
   if (x.kind == Pass::Kind::kCopy) {
     for (int64_t begin = 0; begin < x.length; begin += limit) {
@@ -201,7 +205,7 @@ Schedule::Schedule(const Program& program) {
   if (!program.computes) return;
   StepLister(program, *this).List();
   delivery = DeliveryOf(program);
-  bands = CutIntoBands(program.x, program.inner.length);
+  bands = CutIntoBands(program);
   for (const std::vector<Step>* steps : {&before, &after}) {
     for (const Step& step : *steps) {
       if (step.kind != Kind::kHorizontal) continue;

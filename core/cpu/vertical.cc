@@ -99,13 +99,19 @@ void RowSums::PointAt(int64_t slot, Range read, RowSum& sum) const {
 RowSums RowSums::OfInput(const Program& program, int64_t stride, int64_t period) {
   constexpr int64_t kOutputsAhead = 2;
   const Pass& y = program.y;
+  // Prefetching only costs time on an input that the last cache level can hold.
+  constexpr double kCachedBytes = 12 << 20;
+  double input_bytes = static_cast<double>(y.input_length) * static_cast<double>(stride);
+  for (const Pass& pass : program.outer) input_bytes *= static_cast<double>(pass.input_length);
+  const bool prefetches = period == 0 && input_bytes > kCachedBytes;
+
   RowSums result(program, stride, period, false);
   for (int64_t output = 0; output < y.length; ++output) {
     RowSum& sum = result.sums_[output];
     const Range read = RowsRead(y, output);
     sum.start = period == 0 ? read.begin * stride : 0;
     result.PointAt(period == 0 ? 0 : read.begin % period, read, sum);
-    if (period != 0 || output + kOutputsAhead >= y.length) continue;
+    if (!prefetches || output + kOutputsAhead >= y.length) continue;
     const Range later = RowsRead(y, output + kOutputsAhead);
     const int64_t first_new = std::max(later.begin, RowsRead(y, output + kOutputsAhead - 1).end);
     sum.upcoming = first_new * stride;

@@ -49,6 +49,11 @@ class RowSums {
 
   const RowSum* From(int64_t position) const { return &sums_[position]; }
 
+  size_t bytes() const {
+    return offsets_.size() * sizeof(ptrdiff_t) + packed_weights_.size() * sizeof(WeightPair) +
+           sums_.size() * sizeof(RowSum);
+  }
+
  private:
   RowSums(const Program& program, int64_t stride, int64_t period, bool bottom_up);
   void PointAt(int64_t slot, Range read, RowSum& sum) const;

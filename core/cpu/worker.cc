@@ -231,6 +231,7 @@ void Worker::RunSteps(const std::vector<Step>& steps, int count, size_t pixels, 
   for (const Step& step : steps) {
     const Targets& out = targets != nullptr && &step == &steps.back() ? *targets : NextStrip();
     math_.Apply(step, *band_, {rows.data(), out.data(), count}, pixels);
+    if (&out == targets) return;
     std::copy_n(out.begin(), count, rows.begin());
     if (step.kind == Step::Kind::kHorizontal) pixels = band_->outputs.size();
   }

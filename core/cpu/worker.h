@@ -58,7 +58,7 @@ class Worker {
   void SumRows(Range positions, const Targets& targets, size_t samples);
   void FillRing();
 
-  // Takes `rows` through the steps, into `targets` if given. Leaves the results in `rows`.
+  // Takes `rows` through the steps, into `targets` if given, or else leaving the results in `rows`.
   void RunSteps(const std::vector<Step>& steps, int count, size_t pixels, Rows& rows,
                 const Targets* targets);
   void GiveRowsSlack(int count, Rows& rows);

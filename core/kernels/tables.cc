@@ -83,11 +83,14 @@ void AddFloatLanes(RealTable<float>& table) {
   }
   table.form = Table::Form::kWindows;
   table.shuffles.resize(windows.size());
+  int last_start = 0;
   for (size_t sample = 0; sample < padded; ++sample) {
     const int start = (table.offsets[sample] - windows[sample / kUnit]) * 4;
+    last_start = std::max(last_start, start);
     for (int byte = 0; byte < 4; ++byte)
       table.shuffles[sample / kUnit][sample % kUnit * 4 + byte] = start + byte;
   }
+  table.windows_hold_all_taps = last_start / 4 + (table.block_taps - 1) * taps.channels < kUnit;
   table.offsets = std::move(windows);
 }
 
@@ -123,20 +126,18 @@ bool CoverLane(const int32_t* sources, LaneLoads& lane) {
 
 void PackWeights(std::span<const int32_t> weights, int pairs, bool wide, WeightPair* out,
                  size_t step) {
-  const auto at = [&](size_t tap) { return tap < weights.size() ? weights[tap] : 0; };
-  const auto put = [&](int32_t even, int32_t odd) {
-    *out = {static_cast<int16_t>(even), static_cast<int16_t>(odd)};
-  };
   constexpr int32_t kLowMask = (1 << kLowWeightBits) - 1;
-  for (int entry = 0; entry < (wide ? 2 * pairs : pairs); ++entry) {
-    if (entry > 0) out += step;
-    const size_t tap = wide ? entry / 2 * 2 : entry * 2;
-    if (!wide) {
-      put(at(tap), at(tap + 1));
-    } else if (entry % 2 == 0) {
-      put(at(tap) >> kLowWeightBits, at(tap + 1) >> kLowWeightBits);
+  const auto pair_of = [](int32_t even, int32_t odd) {
+    return WeightPair{static_cast<int16_t>(even), static_cast<int16_t>(odd)};
+  };
+  for (size_t tap = 0; tap < 2 * static_cast<size_t>(pairs); tap += 2) {
+    const int32_t even = tap < weights.size() ? weights[tap] : 0;
+    const int32_t odd = tap + 1 < weights.size() ? weights[tap + 1] : 0;
+    if (wide) {
+      out[tap * step] = pair_of(even >> kLowWeightBits, odd >> kLowWeightBits);
+      out[(tap + 1) * step] = pair_of(even & kLowMask, odd & kLowMask);
     } else {
-      put(at(tap) & kLowMask, at(tap + 1) & kLowMask);
+      out[tap / 2 * step] = pair_of(even, odd);
     }
   }
 }

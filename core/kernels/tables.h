@@ -103,7 +103,8 @@ struct RealTable {
 
   RowTaps<Real> taps;
   Form form = Form::kPlain;
-  int block_taps = 0;  // The largest count.
+  bool windows_hold_all_taps = false;  // kWindows: and not only the first ones.
+  int block_taps = 0;                  // The largest count.
   size_t slack_bytes = 0;
   size_t scratch_floats = 0;
   // In samples. kWindows: of each lane's window. kTransposed: of each output's first tap.

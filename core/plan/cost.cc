@@ -75,7 +75,8 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   const auto sample_bytes = static_cast<double>(SampleBytes(SampleTypeOf(request.dtype)));
   constexpr double kBandBytes = 1024;
   constexpr double kShuffleBytesPerByte = 8;
-  double bytes = kBandBytes * (1 + 2 * std::max(x.inputs, x.outputs) * channels / kBandSamples);
+  double bytes =
+      kBandBytes * (1 + 2 * std::max(x.inputs, x.outputs) * channels / kNarrowBandSamples);
   if (traversal.x.axis >= 0) {
     const double weights = x.filters ? 4 * (x.taps + 10) * std::min(channels, 8.0) : 0;
     bytes += (x.outputs + 16) *
@@ -125,6 +126,20 @@ double MultiplyAdds(const Request& request, const Traversal& traversal, bool hor
   return total;
 }
 
+// What the executor adds if it treats each small plane as one row.
+void AddFoldedPlanes(const Request& request, const Traversal& traversal, double& table_bytes,
+                     double& scratch_bytes) {
+  if (traversal.outer.empty() || traversal.outer.back().length < kPlanesWorthFolding) return;
+  const double inputs =
+      static_cast<double>(traversal.y.input_length) * static_cast<double>(traversal.y.input_stride);
+  const auto outputs =
+      static_cast<double>(traversal.y.length * traversal.x.length * traversal.inner.length);
+  if (std::max(inputs, outputs) > kBandSamples) return;
+  table_bytes += outputs * (8 + 24 * static_cast<double>(SampleBytes(request.dtype))) +
+                 8 * static_cast<double>(traversal.outer.back().length);
+  scratch_bytes += 3 * kLeastStripRows * (RealBytes(request) * std::max(inputs, outputs) + 256);
+}
+
 bool ReadsRowsInOrder(const Request& request, const Traversal& traversal) {
   if (!request.picture || !traversal.outer.empty() || IsComplex(request.dtype)) return false;
   int64_t row_samples = 1;
@@ -148,7 +163,7 @@ double RowSourceBytes(const Request& request, const Traversal& traversal, bool h
   const double rows =
       static_cast<double>(RowsPerChunk(row_bytes)) + (horizontal_first ? 0 : y.taps + 2);
   // Every band has a worker. Bands overlap, by at most a part of their width.
-  const double band = std::max(kBandSamples / channels, kBandWindows * (x.taps - 1));
+  const double band = std::max(kNarrowBandSamples / channels, kBandWindows * (x.taps - 1));
   const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
   const double slack = (2 * x.taps + 16) * channels * RealBytes(request) + 256;
   return rows * (static_cast<double>(row_bytes) + 64) + slack + (72 + 4 * y.taps) * y.outputs +
@@ -196,7 +211,9 @@ Cost CostOf(const ResizeSpec& spec, const Request& request) {
     AddTables(request, table_bytes, work);
     table_bytes += LaneTableBytes(request, traversal);
     work += MultiplyAdds(request, traversal, horizontal_first);
-    cost.scratch_bytes = Saturate(ScratchBytes(request, traversal, horizontal_first));
+    double scratch_bytes = ScratchBytes(request, traversal, horizontal_first);
+    AddFoldedPlanes(request, traversal, table_bytes, scratch_bytes);
+    cost.scratch_bytes = Saturate(scratch_bytes);
     if (ReadsRowsInOrder(request, traversal)) {
       cost.row_source_bytes = Saturate(RowSourceBytes(request, traversal, horizontal_first));
     }

@@ -17,7 +17,11 @@ inline int StripRows(int64_t row_bytes) {
 }
 // ... cut into bands of at most this many samples, unless one output's taps need more.
 inline constexpr int64_t kBandSamples = 8192;
+inline constexpr int64_t kNarrowBandSamples = kBandSamples / 2;
 inline constexpr int64_t kBandWindows = 4;  // A band may span this many outputs' worth of taps.
+
+// From this many planes, those that fit a band and are only picked from become single rows.
+inline constexpr int64_t kPlanesWorthFolding = 16;
 
 // How many rows are taken from a RowSource at a time: enough to fill strips, and to stay in cache.
 int64_t RowsPerChunk(int64_t row_bytes);

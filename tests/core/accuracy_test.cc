@@ -98,6 +98,24 @@ TEST(Oracle, OnnxOnLargeTensors) {
   });
 }
 
+TEST(Oracle, NearestOnManySmallPlanes) {
+  ForEachSeed(200, [](unsigned seed) {
+    Random random(seed);
+    const auto side = [&] { return random.Int(1, 14); };
+    ResizeSpec spec{
+        .input = {RandomType(random),
+                  {random.Int(1, 2), random.Int(14, 40), side(), side(), random.Of({1, 1, 3})}}};
+    spec.resize =
+        OnnxResize{.sizes = {random.Of({spec.input.shape[1], random.Int(14, 40)}), side(), side()},
+                   .roi = {0, -0.2, 1, 1, 0.9, random.Of({0.0, -0.2})},
+                   .axes = {1, 2, 3},
+                   .coordinate_transformation_mode =
+                       random.Of({CoordinateMode::kHalfPixel, CoordinateMode::kTfCropAndResize})};
+    for (double& bound : std::get<OnnxResize>(spec.resize).roi) bound = static_cast<float>(bound);
+    ExpectOnnxMatches(spec, Noise(spec.input, random));
+  });
+}
+
 TEST(Oracle, RowsWiderThanABand) {
   ForEachSeed(24, [](unsigned seed) {
     Random random(seed);

@@ -160,7 +160,9 @@ TEST(Resolve, WorkingMemoryGrowsWithARowAndNotWithTheArea) {
 
 TEST(PlanCache, ReusesPlansAndDropsTheLeastRecentlyUsed) {
   const auto spec = [](int64_t width) { return Spatial({width, 30}, size_rule::Exact{{64, 64}}); };
-  const int64_t bytes = Resolve(spec(42))->cost.table_bytes;
+  PlanCache roomy(1 << 30);
+  ASSERT_TRUE(roomy.Get(spec(42)).ok());
+  const int64_t bytes = roomy.stats().bytes;
   PlanCache cache(bytes * 5 / 2);
   const auto is_cached = [&](int64_t width) {
     const int64_t hits = cache.stats().hits;
@@ -175,6 +177,19 @@ TEST(PlanCache, ReusesPlansAndDropsTheLeastRecentlyUsed) {
   EXPECT_FALSE(is_cached(41));
   EXPECT_EQ(cache.stats().plans, 2);
   EXPECT_LE(cache.stats().bytes, bytes * 5 / 2);
+}
+
+TEST(PlanCache, CountsTheMemoryThatItsPlansHold) {
+  Random random(1);
+  PlanCache cache(int64_t{1} << 40);
+  const AllocationMeter meter;
+  for (int i = 0; i < 300; ++i) {
+    ASSERT_TRUE(
+        cache.Get(i % 2 == 0 ? RandomSpatialSpec(random, 2000) : RandomLibrarySpec(random, 2000))
+            .ok());
+  }
+  EXPECT_NEAR(static_cast<double>(cache.stats().bytes) / static_cast<double>(meter.peak_bytes()), 1,
+              0.1);
 }
 
 TEST(PlanCache, TellsApartSpecsThatDifferInOneOption) {

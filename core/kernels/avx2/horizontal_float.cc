@@ -34,9 +34,12 @@ struct Rows {
   float* out[kRows];
 };
 
+// Each form is a function of its own, with a copy of the rows, so that they stay in registers.
+
 // Few, close taps: each lane shuffles its four outputs' samples out of one load.
 template <int kRows, int kTaps>
-void RunWindows(const Table& table, const Rows<kRows> rows) {
+[[gnu::noinline]] void RunWindows(const Table& table, const Rows<kRows>& strip) {
+  const Rows<kRows> rows = strip;
   const size_t channels = table.taps.channels;
   const size_t samples = table.taps.first.size() * channels;
   const int taps = kTaps > 0 ? kTaps : table.block_taps;
@@ -61,9 +64,41 @@ void RunWindows(const Table& table, const Rows<kRows> rows) {
   }
 }
 
+// The same for two taps of one channel, when one load holds both.
+template <int kRows>
+[[gnu::noinline]] void RunSharedWindows(const Table& table, const Rows<kRows>& strip) {
+  const Rows<kRows> rows = strip;
+  const size_t samples = table.taps.first.size();
+  const int32_t* offsets = table.offsets.data();
+  const Shuffle* shuffles = table.shuffles.data();
+  const float* weights = table.lane_weights.data();
+  for (size_t position = 0; position < samples; position += kFloats) {
+    __m256 weight[2];
+    __m256i shuffle[2];
+    for (int tap = 0; tap < 2; ++tap) {
+      weight[tap] = _mm256_loadu_ps(weights + 2 * position + tap * kFloats);
+      const __m256i bytes = _mm256_add_epi8(Load32(shuffles + position / 4),
+                                            _mm256_set1_epi8(static_cast<char>(4 * tap)));
+      shuffle[tap] = _mm256_or_si256(
+          bytes, _mm256_castps_si256(_mm256_cmp_ps(weight[tap], _mm256_setzero_ps(), _CMP_EQ_OQ)));
+    }
+    __m256 sums[kRows] = {};
+    for (int i = 0; i < kRows; ++i) {
+      const __m256i windows =
+          LoadLanes(rows.in[i] + offsets[position / 4], rows.in[i] + offsets[position / 4 + 1]);
+      for (int tap = 0; tap < 2; ++tap) {
+        sums[i] = AddProduct(sums[i], weight[tap],
+                             _mm256_castsi256_ps(_mm256_shuffle_epi8(windows, shuffle[tap])));
+      }
+    }
+    rows.Store(sums, position, samples);
+  }
+}
+
 // Eight or more channels: a vector of one pixel's at a time.
 template <int kRows>
-void RunChannels(const Table& table, const Rows<kRows> rows) {
+[[gnu::noinline]] void RunChannels(const Table& table, const Rows<kRows>& strip) {
+  const Rows<kRows> rows = strip;
   const RowTaps<float>& taps = table.taps;
   const size_t channels = taps.channels;
   for (size_t j = 0; j < taps.first.size(); ++j) {
@@ -87,13 +122,6 @@ void RunChannels(const Table& table, const Rows<kRows> rows) {
   }
 }
 
-template <int kRows>
-void RunRows(const Table& table, const Rows<kRows> rows) {
-  if (table.form == Table::Form::kPlain) return RunChannels(table, rows);
-  if (table.block_taps == 2) return RunWindows<kRows, 2>(table, rows);
-  RunWindows<kRows, 0>(table, rows);
-}
-
 // Transposes four vectors within each lane.
 HP_INLINE void TransposeLanes(__m256* v) {
   const __m256 low01 = _mm256_unpacklo_ps(v[0], v[1]);
@@ -104,6 +132,80 @@ HP_INLINE void TransposeLanes(__m256* v) {
   v[1] = _mm256_shuffle_ps(low01, low23, 0xee);
   v[2] = _mm256_shuffle_ps(high01, high23, 0x44);
   v[3] = _mm256_shuffle_ps(high01, high23, 0xee);
+}
+
+// One channel: four taps of each of eight outputs are loaded together, and transposed.
+template <int kRows, int kTaps>
+[[gnu::noinline]] void RunGathers(const Table& table, const Rows<kRows>& strip) {
+  const Rows<kRows> rows = strip;
+  const size_t samples = table.taps.first.size();
+  const int taps = kTaps > 0 ? kTaps : table.block_taps;
+  const int32_t* offsets = table.offsets.data();
+  const float* weights = table.lane_weights.data();
+  for (size_t position = 0; position < samples;
+       position += kFloats, offsets += kFloats, weights += taps * kFloats) {
+    __m256 sums[kRows] = {};
+    for (int first = 0; first < taps; first += 4) {
+      for (int i = 0; i < kRows; ++i) {
+        const float* row = rows.in[i] + first;
+        __m256 v[4];
+        for (int j = 0; j < 4; ++j)
+          v[j] = _mm256_castsi256_ps(LoadLanes(row + offsets[j], row + offsets[j + 4]));
+        TransposeLanes(v);
+        for (int tap = 0; tap < 4 && first + tap < taps; ++tap) {
+          const __m256 weight = _mm256_loadu_ps(weights + (first + tap) * kFloats);
+          const __m256 unused = _mm256_cmp_ps(weight, _mm256_setzero_ps(), _CMP_EQ_OQ);
+          sums[i] = AddProduct(sums[i], weight, _mm256_andnot_ps(unused, v[tap]));
+        }
+      }
+    }
+    rows.Store(sums, position, samples);
+  }
+}
+
+// Three or four channels: each lane holds one pixel of one row. A fourth sample that is not the
+// pixel's own is overwritten by the next.
+void RunPixels(const Table& table, const Rows<4> rows) {
+  const RowTaps<float> taps = table.taps;
+  const size_t channels = taps.channels;
+  const size_t pixels = taps.first.size();
+  for (size_t j = 0; j < pixels; ++j) {
+    const float* weights = taps.weights + j * taps.stride;
+    size_t offset = (taps.first[j] - taps.origin) * channels;
+    __m256 sums[2] = {};
+    for (int tap = 0; tap < taps.count[j]; ++tap, offset += channels) {
+      if (weights[tap] == 0) [[unlikely]]
+        continue;
+      for (int i = 0; i < 2; ++i) {
+        const __m256i both = LoadLanes(rows.in[2 * i] + offset, rows.in[2 * i + 1] + offset);
+        sums[i] =
+            AddProduct(sums[i], _mm256_broadcast_ss(weights + tap), _mm256_castsi256_ps(both));
+      }
+    }
+    for (int i = 0; i < 4; ++i) {
+      const __m256i both = _mm256_castps_si256(sums[i / 2]);
+      const __m128i pixel = i % 2 == 0 ? Low(both) : High(both);
+      if (j + 1 < pixels || channels == 4) [[likely]] {
+        Store16(rows.out[i] + j * channels, pixel);
+      } else {
+        StorePart(reinterpret_cast<std::byte*>(rows.out[i] + j * channels), pixel,
+                  3 * sizeof(float));
+      }
+    }
+  }
+}
+
+template <int kRows>
+void RunRows(const Table& table, const Rows<kRows>& rows) {
+  if (table.form == Table::Form::kPlain) return RunChannels(table, rows);
+  if (table.form == Table::Form::kWindows) {
+    if (table.block_taps == 2 && table.taps.channels == 1 && table.windows_hold_all_taps)
+      return RunSharedWindows(table, rows);
+    return table.block_taps == 2 ? RunWindows<kRows, 2>(table, rows)
+                                 : RunWindows<kRows, 0>(table, rows);
+  }
+  if (table.block_taps == 2) return RunGathers<kRows, 2>(table, rows);
+  table.block_taps == 4 ? RunGathers<kRows, 4>(table, rows) : RunGathers<kRows, 0>(table, rows);
 }
 
 // Leaves a vector for each input sample, holding it for all eight rows, and zeros after them.
@@ -158,7 +260,16 @@ bool RunTransposed(const Table& table, const Rows<kFloats>& rows, float* columns
 }  // namespace
 
 void HorizontalFloat(const Table& table, const Strip& strip, float* scratch) {
-  if (table.form == Table::Form::kTransposed) {
+  const int channels = table.taps.channels;
+  const bool is_general = table.form == Table::Form::kTransposed;
+  if (is_general && (channels == 3 || channels == 4)) {
+    for (int row = 0; row < strip.rows; row += 4) RunPixels(table, Rows<4>(strip, row));
+    return;
+  }
+  // Transposing pays only if there are rows to fill the vectors, and each sample is used often.
+  const bool is_dense =
+      table.taps.first.size() * table.block_taps > 3 * static_cast<size_t>(table.taps.input_pixels);
+  if (is_general && (channels > 1 || (is_dense && table.block_taps > 4 && strip.rows > 4))) {
     for (int row = 0; row < strip.rows; row += kFloats) {
       if (RunTransposed(table, Rows<kFloats>(strip, row), scratch)) continue;
       scalar::HorizontalReal(

@@ -27,6 +27,7 @@ HP_INLINE void PickRows(const PickTable& table, const std::byte* const* inputs,
         picked[i] = _mm256_or_si256(picked[i], _mm256_shuffle_epi8(windows, shuffle));
       }
     }
+
     for (int i = 0; i < kOutputs; ++i)
       Store32(out[i] + StepStart(position, kStep, row_bytes), picked[i % kInputs]);
   }

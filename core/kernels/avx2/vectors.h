@@ -82,8 +82,12 @@ HP_INLINE size_t StepStart(size_t position, size_t step, size_t samples) {
 template <size_t kBytes>
 HP_INLINE void PrefetchUpcoming(const RowSum& sum, const std::byte* in) {
   for (int row = 0; row < sum.upcoming_rows; ++row) {
-    for (size_t line = 0; line < kBytes; line += 64)
-      __builtin_prefetch(in + sum.upcoming + sum.offsets[row] + line, 0, 2);
+    for (size_t line = 0; line < kBytes; line += 64) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be past the end of the input.
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(in) +
+                                                       sum.upcoming + sum.offsets[row] + line),
+                         0, 2);
+    }
   }
 }
 
@@ -171,8 +175,9 @@ struct Fixed {
 
     // `samples` holds pairs of int16 taps. Only wide weights have two different entries.
     HP_INLINE void Add(__m256i samples, __m256i first_entry, __m256i last_entry) {
-      if constexpr (kWide) high = _mm256_add_epi32(high, _mm256_madd_epi16(samples, first_entry));
-      low = _mm256_add_epi32(low, _mm256_madd_epi16(samples, last_entry));
+      if constexpr (kWide)
+        high = InRegister(_mm256_add_epi32(high, _mm256_madd_epi16(samples, first_entry)));
+      low = InRegister(_mm256_add_epi32(low, _mm256_madd_epi16(samples, last_entry)));
     }
     HP_INLINE __m256i Total() const {
       return kWide ? _mm256_add_epi32(low, _mm256_slli_epi32(high, kLowWeightBits)) : low;

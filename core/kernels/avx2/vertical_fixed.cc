@@ -20,6 +20,9 @@ struct VerticalFixedKernel {
       std::byte* out = strip.out[row];
       if (IsInterpolation(format, sum)) {
         Interpolate(sum, in, out, samples);
+      } else if (row + 1 < strip.rows && IsWorthSharing(sum, sums[row + 1])) {
+        SumSharedRows(Format(format), sum, sums[row + 1], in, out, strip.out[row + 1], samples);
+        ++row;
       } else if (sum.taps == 3 || sum.taps == 4) {
         SumRows<1, 2>(Format(format), sum, in, out, samples);
       } else if (sizeof(In) == 1 && !Format::kWide && samples >= 2 * kBlock) {
@@ -50,41 +53,98 @@ struct VerticalFixedKernel {
         const std::byte* even = base + offsets[2 * pair];
         const std::byte* odd = base + (pair + 1 < pairs ? offsets[2 * pair + 1] : last_offset);
         for (size_t block = 0; block < kBlocks; ++block) {
-          AddPair(even + block * kBlock * sizeof(In), odd + block * kBlock * sizeof(In),
-                  Broadcast(entries), Broadcast(entries + Format::kEntriesPerPair - 1),
-                  totals + 4 * block);
+          const Pairs samples_in_pairs =
+              Interleave(even + block * kBlock * sizeof(In), odd + block * kBlock * sizeof(In));
+          Add(samples_in_pairs, entries, totals + 4 * block);
         }
       }
       for (size_t block = 0; block < kBlocks; ++block) {
-        const Sum* own = totals + 4 * block;
-        Store(format.End(own[0].Total(), own[1].Total()),
-              format.End(own[2].Total(), own[3].Total()),
-              out + (start + block * kBlock) * sizeof(Out));
+        Store(format, totals + 4 * block, out + (start + block * kBlock) * sizeof(Out));
       }
     }
   }
 
-  // Interleaving two rows lets one vpmaddwd apply both of their weights.
-  HP_INLINE static void AddPair(const std::byte* even, const std::byte* odd, __m256i first_entry,
-                                __m256i last_entry, Sum* totals) {
+  static constexpr int kMostSharedPairs = 64;
+
+  static bool IsWorthSharing(const RowSum& upper, const RowSum& lower) {
+    return !Format::kWide && lower.shared_taps >= 4 &&
+           upper.taps + lower.taps < 2 * kMostSharedPairs;
+  }
+
+  // Two sums that interleave the rows they share once. All rows are paired as `upper` pairs them.
+  static void SumSharedRows(const Format format, const RowSum& upper, const RowSum& lower,
+                            const std::byte* in, std::byte* __restrict upper_out,
+                            std::byte* __restrict lower_out, size_t samples) {
+    const int lead = upper.taps - lower.shared_taps;
+    const int upper_pairs = (upper.taps + 1) / 2;
+    const int pairs = (lead + lower.taps + 1) / 2;
+    const std::byte* rows[2 * kMostSharedPairs];
+    WeightPair lower_weights[kMostSharedPairs];
+    for (int tap = 0; tap < 2 * pairs; ++tap) {
+      const int own = tap - lead;
+      rows[tap] = own < 0 ? upper.Row(in, tap) : lower.Row(in, own < lower.taps ? own : own - 1);
+      const bool counts = own >= 0 && own < lower.taps;
+      (tap % 2 == 0 ? lower_weights[tap / 2].even : lower_weights[tap / 2].odd) =
+          counts ? UnpackWeight(static_cast<const WeightPair*>(lower.weights), own, false) : 0;
+    }
+    const auto* upper_weights = static_cast<const WeightPair*>(upper.weights);
+    for (size_t position = 0; position < samples; position += kBlock) {
+      const size_t start = StepStart(position, kBlock, samples);
+      const size_t offset = start * sizeof(In);
+      if (position * sizeof(In) % 128 == 0) {
+        PrefetchUpcoming<128>(upper, in + offset);
+        PrefetchUpcoming<128>(lower, in + offset);
+      }
+      Sum totals[8];
+      for (Sum& total : totals) total = format.Start();
+      const auto pair_at = [&](int pair) {
+        return Interleave(rows[2 * pair] + offset, rows[2 * pair + 1] + offset);
+      };
+      int pair = 0;
+      for (; pair < lead / 2; ++pair) Add(pair_at(pair), upper_weights + pair, totals);
+      for (; pair < upper_pairs; ++pair) {
+        const Pairs shared = pair_at(pair);
+        Add(shared, upper_weights + pair, totals);
+        Add(shared, lower_weights + pair, totals + 4);
+      }
+      for (; pair < pairs; ++pair) Add(pair_at(pair), lower_weights + pair, totals + 4);
+      Store(format, totals, upper_out + start * sizeof(Out));
+      Store(format, totals + 4, lower_out + start * sizeof(Out));
+    }
+  }
+
+  // A block of two rows as int16, interleaved so that one vpmaddwd applies both of their weights.
+  struct Pairs {
+    __m256i vectors[4];
+  };
+
+  HP_INLINE static Pairs Interleave(const std::byte* even, const std::byte* odd) {
+    const __m256i upper = LoadOnce(even);
+    const __m256i lower = LoadOnce(odd);
     if constexpr (sizeof(In) == 1) {
       const __m256i zero = _mm256_setzero_si256();
-      const __m256i upper = LoadOnce(even);
-      const __m256i lower = LoadOnce(odd);
       const __m256i low = _mm256_unpacklo_epi8(upper, lower);
       const __m256i high = _mm256_unpackhi_epi8(upper, lower);
-      totals[0].Add(_mm256_unpacklo_epi8(low, zero), first_entry, last_entry);
-      totals[1].Add(_mm256_unpackhi_epi8(low, zero), first_entry, last_entry);
-      totals[2].Add(_mm256_unpacklo_epi8(high, zero), first_entry, last_entry);
-      totals[3].Add(_mm256_unpackhi_epi8(high, zero), first_entry, last_entry);
+      return {{_mm256_unpacklo_epi8(low, zero), _mm256_unpackhi_epi8(low, zero),
+               _mm256_unpacklo_epi8(high, zero), _mm256_unpackhi_epi8(high, zero)}};
     } else {
-      for (int half = 0; half < 2; ++half) {
-        const __m256i upper = LoadOnce(even + 32 * half);
-        const __m256i lower = LoadOnce(odd + 32 * half);
-        totals[2 * half].Add(_mm256_unpacklo_epi16(upper, lower), first_entry, last_entry);
-        totals[2 * half + 1].Add(_mm256_unpackhi_epi16(upper, lower), first_entry, last_entry);
-      }
+      const __m256i next_upper = LoadOnce(even + 32);
+      const __m256i next_lower = LoadOnce(odd + 32);
+      return {{_mm256_unpacklo_epi16(upper, lower), _mm256_unpackhi_epi16(upper, lower),
+               _mm256_unpacklo_epi16(next_upper, next_lower),
+               _mm256_unpackhi_epi16(next_upper, next_lower)}};
     }
+  }
+
+  HP_INLINE static void Add(const Pairs& pairs, const WeightPair* entries, Sum* totals) {
+    const __m256i first_entry = Broadcast(entries);
+    const __m256i last_entry = Broadcast(entries + Format::kEntriesPerPair - 1);
+    for (int i = 0; i < 4; ++i) totals[i].Add(pairs.vectors[i], first_entry, last_entry);
+  }
+
+  HP_INLINE static void Store(const Format& format, const Sum* totals, std::byte* out) {
+    Store(format.End(totals[0].Total(), totals[1].Total()),
+          format.End(totals[2].Total(), totals[3].Total()), out);
   }
 
   // Our own format, with two weights that are not negative and total one.

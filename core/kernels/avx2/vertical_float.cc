@@ -31,6 +31,7 @@ HP_INLINE void SumFewRows(const Job& sum, size_t samples) {
     weights[tap] = _mm256_set1_ps(sum.Weight(tap));
   }
   float* out = sum.out;
+  const bool prefetches = sum.upcoming_rows > 0;
   const auto sum_at = [&](size_t start) {
     __m256 total = _mm256_setzero_ps();
     for (int tap = 0; tap < kTaps; ++tap)
@@ -40,6 +41,7 @@ HP_INLINE void SumFewRows(const Job& sum, size_t samples) {
   size_t start = -(reinterpret_cast<uintptr_t>(out) / sizeof(float)) % kFloats;
   if (start != 0) sum_at(0);
   for (; start + 4 * kFloats <= samples; start += 4 * kFloats) {
+    if (prefetches) PrefetchUpcoming<4 * kFloats * sizeof(In)>(sum, sum.in + start * sizeof(In));
     for (size_t i = 0; i < 4; ++i) sum_at(start + i * kFloats);
   }
   for (; start + kFloats < samples; start += kFloats) sum_at(start);
