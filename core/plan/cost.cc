@@ -78,7 +78,7 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   double bytes =
       kBandBytes * (1 + 2 * std::max(x.inputs, x.outputs) * channels / kNarrowBandSamples);
   if (traversal.x.axis >= 0) {
-    const double weights = x.filters ? 4 * (x.taps + 10) * std::min(channels, 8.0) : 0;
+    const double weights = x.filters ? 4 * (x.taps + 10) * std::clamp(channels, 2.0, 8.0) : 0;
     bytes += (x.outputs + 16) *
              (8 + weights + kShuffleBytesPerByte * std::min(channels * sample_bytes, 32.0));
   }

@@ -143,7 +143,10 @@ TEST(Resolve, BoundsTheTablesOfAFewOutputsWithVeryManyTaps) {
   wide.input.shape[2] = 1;
   std::get<SpatialResize>(wide.resize).filter = Filter::kBox;
   std::get<SpatialResize>(wide.resize).like = Library::kPillow;
-  for (const ResizeSpec& spec : {tall, wide}) {
+  ResizeSpec single = wide;
+  single.input.shape = {1, 5713};
+  single.resize = SpatialResize{.size = size_rule::Exact{{1, 1}}, .like = Library::kPillow};
+  for (const ResizeSpec& spec : {tall, wide, single}) {
     const AllocationMeter planning;
     const Plan plan = *Plan::Create(spec);
     EXPECT_LE(planning.peak_bytes(), plan.resolution().cost.table_bytes);
