@@ -20,6 +20,7 @@ struct FileId {
   uint64_t device = 0;
   uint64_t inode = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison.
   auto operator<=>(const FileId&) const = default;
 };
 
