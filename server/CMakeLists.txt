@@ -1,21 +1,19 @@
 find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(civetweb CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(Threads REQUIRED)
 
 add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
 
-# Needs only the standard library, so that its tests can run under ThreadSanitizer.
-add_library(halfpixel_admission STATIC job/admission.cc job/buffer_pool.cc job/resources.cc)
-target_link_libraries(halfpixel_admission PUBLIC Threads::Threads)
-
-add_library(halfpixel_job STATIC job/job.cc job/runner.cc job/work.cc)
+add_library(halfpixel_job STATIC
+  job/estimate.cc job/input.cc job/job.cc job/runner.cc job/work.cc job/workshop.cc)
 target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_codec halfpixel_recipe)
 
-add_library(halfpixel_secrets STATIC security/secrets.cc)
+add_library(halfpixel_secrets STATIC security/keyring.cc security/secrets.cc)
 target_link_libraries(halfpixel_secrets PUBLIC halfpixel_base OpenSSL::SSL)
 
 add_library(halfpixel_assembler STATIC rpc/assembler.cc)
@@ -34,8 +32,10 @@ add_custom_command(
 
 add_library(halfpixel_server_lib STATIC
   address.cc
+  http.cc
   metrics.cc
   rpc/call.cc
+  rpc/credentials.cc
   rpc/service.cc
   rpc/stream_call.cc
   rpc/unary_call.cc
@@ -43,7 +43,9 @@ add_library(halfpixel_server_lib STATIC
   ${health}.cc)
 target_link_libraries(halfpixel_server_lib
   PUBLIC halfpixel_job
-  PRIVATE halfpixel_wire gRPC::grpc++_reflection prometheus-cpp::pull)
+  PRIVATE halfpixel_assembler halfpixel_secrets halfpixel_wire
+          civetweb::civetweb gRPC::grpc++_reflection prometheus-cpp::core)
 
-add_executable(halfpixel-server flags.cc main.cc)
-target_link_libraries(halfpixel-server PRIVATE halfpixel_server_lib CLI11::CLI11 spdlog::spdlog)
+add_executable(halfpixel-server flags.cc log.cc main.cc)
+target_link_libraries(halfpixel-server PRIVATE
+  halfpixel_server_lib CLI11::CLI11 gRPC::gpr nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -1,6 +1,7 @@
 #include "server/address.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <charconv>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <system_error>
 
 #include "core/base/errors.h"
@@ -59,10 +61,12 @@ bool IsPort(const std::string& text) {
   return error == std::errc() && *end == '\0';
 }
 
-std::string TcpProblem(const std::string& address) {
+using Targets = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+StatusOr<Targets> LookUp(const std::string& address) {
   const size_t colon = address.rfind(':');
   if (colon == 0 || colon == std::string::npos || !IsPort(address.substr(colon + 1))) {
-    return "expected HOST:PORT, with a port from 0 to 65535";
+    return InvalidOption("expected HOST:PORT, with a port from 0 to 65535");
   }
   std::string host = address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
@@ -70,14 +74,28 @@ std::string TcpProblem(const std::string& address) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* targets = nullptr;
   if (const int error = getaddrinfo(host.c_str(), &address[colon + 1], &hints, &targets)) {
-    return gai_strerror(error);
+    return InvalidOption(gai_strerror(error));
   }
+  return Targets(targets, freeaddrinfo);
+}
+
+bool IsLoopback(const addrinfo& target) {
+  if (target.ai_family == AF_INET6) {
+    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(target.ai_addr)->sin6_addr);
+  }
+  const in_addr_t ip = ntohl(reinterpret_cast<const sockaddr_in*>(target.ai_addr)->sin_addr.s_addr);
+  return ip >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+std::string TcpProblem(const std::string& address) {
+  const StatusOr<Targets> found = LookUp(address);
+  if (!found.ok()) return found.status().message();
+  const Targets& targets = *found;
   // A name may have addresses that this machine lacks, but none may be another server's.
   int error = BindError(*targets);
   for (const addrinfo* next = targets->ai_next; next && error != EADDRINUSE; next = next->ai_next) {
     if (const int other = BindError(*next); other == 0 || other == EADDRINUSE) error = other;
   }
-  freeaddrinfo(targets);
   return error == 0 ? "" : std::generic_category().message(error);
 }
 
@@ -91,6 +109,22 @@ Status CheckCanListen(const char* flag, const std::string& address) {
                                   : TcpProblem(address);
   if (problem.empty()) return {};
   return InvalidOption(flag, ": cannot listen on \"", address, "\": ", problem);
+}
+
+void Knock(const std::string& address) {
+  const StatusOr<Targets> targets = LookUp(address);
+  for (const addrinfo* next = targets.ok() ? targets->get() : nullptr; next; next = next->ai_next) {
+    const int probe = socket(next->ai_family, next->ai_socktype | SOCK_NONBLOCK, next->ai_protocol);
+    if (probe < 0) continue;
+    (void)connect(probe, next->ai_addr, next->ai_addrlen);
+    close(probe);
+  }
+}
+
+bool IsLocal(const std::string& address) {
+  if (IsUnixAddress(address)) return true;
+  const StatusOr<Targets> targets = LookUp(address);
+  return targets.ok() && IsLoopback(**targets);
 }
 
 std::string WithPort(const std::string& address, int port) {

@@ -12,6 +12,12 @@ bool IsUnixAddress(const std::string& address);
 // would not say why, and would take over the Unix socket of a running server.
 Status CheckCanListen(const char* flag, const std::string& address);
 
+// Connects to a TCP address of ours and hangs up, to wake whatever waits to accept there.
+void Knock(const std::string& address);
+
+// Whether only this machine can reach an address that CheckCanListen has passed.
+bool IsLocal(const std::string& address);
+
 // A TCP address with its port replaced; a Unix address as it is.
 std::string WithPort(const std::string& address, int port);
 

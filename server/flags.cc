@@ -93,7 +93,8 @@ void AddMainFlags(CLI::App& app, ServerOptions& options) {
       ->type_name("ADDRESS")
       ->delimiter(',')
       ->default_str(options.listen.front());
-  app.add_option("--metrics-listen", options.metrics_listen, "HOST:PORT of /metrics, or off")
+  app.add_option("--metrics-listen", options.metrics_listen,
+                 "HOST:PORT of /metrics, /livez and /readyz, or off")
       ->type_name("ADDRESS")
       ->capture_default_str();
   AddNumber(app, "--threads", options.job.threads, kCount,
@@ -103,6 +104,8 @@ void AddMainFlags(CLI::App& app, ServerOptions& options) {
       ->capture_default_str();
   AddNumber(app, "--memory-budget", options.job.limits.memory_budget_bytes, kBytes,
             "For all items together; by default half the memory limit", kMiB);
+  AddNumber(app, "--gpu-memory-budget", options.job.gpu_memory_budget_bytes, kBytes,
+            "For all items on the GPU together", kMiB);
   app.add_option("--recipes", options.job.recipes_dir, "A folder of recipes to serve as presets")
       ->type_name("DIR");
 }
@@ -125,6 +128,8 @@ void AddTransportFlags(CLI::App& app, ServerOptions& options) {
             2 * kMiB, 2 * kGiB - 1);
   AddNumber(app, "--max-queued-calls", options.max_queued_calls, kCount,
             "Unary calls that may wait to be read", 0, 1'000'000);
+  AddNumber(app, "--stall-timeout", options.stall_timeout, kTime,
+            "How far a client may lag while others need its memory", 1, kLongestMs);
   AddNumber(app, "--stream-idle-timeout", options.stream_idle_timeout, kTime,
             "How long a client may neither send nor receive", 1, kLongestMs);
   AddNumber(app, "--stream-age", options.stream_age, kTime,
@@ -133,6 +138,36 @@ void AddTransportFlags(CLI::App& app, ServerOptions& options) {
             "How long SIGTERM waits for items", 0, kLongestMs);
   app.add_flag("--bdp-probe", options.bdp_probe,
                "Widen windows for distant clients, at the cost of a looser memory bound");
+}
+
+void AddSecurityFlags(CLI::App& app, security::Options& options) {
+  const auto add = [&app](const char* flag, std::string& path, const char* help) {
+    // An empty value, as from an unset variable, must not leave the server open.
+    const auto set = [flag, &path](const std::string& value) {
+      if (value.empty()) throw CLI::ValidationError(flag, "the path is empty");
+      path = value;
+    };
+    app.add_option_function<std::string>(flag, set, help)->type_name("FILE");
+  };
+  add("--tls-cert", options.cert_file, "Serve TLS with this PEM certificate chain");
+  add("--tls-key", options.key_file, "That certificate's key");
+  add("--tls-client-ca", options.client_ca_file, "Require client certificates signed by these");
+  add("--token-file", options.token_file, "Require one of these bearer tokens, one a line");
+}
+
+void AddLogFlag(CLI::App& app, LogLevel& level) {
+  const auto set = [&level](const std::string& name) {
+    const auto* found = std::find(std::begin(kLogLevelNames), std::end(kLogLevelNames), name);
+    if (found == std::end(kLogLevelNames)) {
+      throw CLI::ValidationError("--log-level",
+                                 Concat('"', name, "\" is not debug, info, warning or error"));
+    }
+    level = static_cast<LogLevel>(found - std::begin(kLogLevelNames));
+  };
+  app.add_option_function<std::string>("--log-level", set,
+                                       "debug (every item), info, warning or error")
+      ->type_name("LEVEL")
+      ->default_str("info");
 }
 
 void AddVariables(CLI::App& app) {
@@ -146,10 +181,13 @@ void AddVariables(CLI::App& app) {
 
 }  // namespace
 
-std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
-  ServerOptions options{.listen = {"127.0.0.1:50051"}, .metrics_listen = "127.0.0.1:9464"};
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
+  Flags flags{.server = {.listen = {"127.0.0.1:50051"}, .metrics_listen = "127.0.0.1:9464"}};
+  ServerOptions& options = flags.server;
   CLI::App app("Resizes images and tensors over gRPC.", "halfpixel-server");
   AddMainFlags(app, options);
+  AddLogFlag(app, flags.log_level);
+  AddSecurityFlags(app, options.security);
   AddItemLimits(app, options.job.limits);
   AddTransportFlags(app, options);
   AddVariables(app);
@@ -160,7 +198,7 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (options.metrics_listen == "off") options.metrics_listen.clear();
-  return options;
+  return flags;
 }
 
 }  // namespace halfpixel

@@ -2,12 +2,18 @@
 
 #include <variant>
 
+#include "server/log.h"
 #include "server/server.h"
 
 namespace halfpixel {
 
-// Reads halfpixel-server's flags and their HALFPIXEL_ variables. For --help, --version or a wrong
-// call it prints what there is to say and returns the exit status.
-std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv);
+struct Flags {
+  ServerOptions server;
+  LogLevel log_level = LogLevel::kInfo;
+};
+
+// Reads the command line and the HALFPIXEL_ variables. Gives an exit status instead once it has
+// printed the help, the version or an error.
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv);
 
 }  // namespace halfpixel

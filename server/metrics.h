@@ -1,18 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 
+#include "halfpixel/executor.h"
 #include "halfpixel/plan.h"
-#include "halfpixel/status.h"
 #include "server/job/report.h"
+#include "server/job/scheduler.h"
+#include "server/security/keyring.h"
 
 namespace halfpixel {
 
-// The server's state at one moment.
+// The server's state at one moment. It is read when scraped, so keeping it costs items nothing.
 struct Levels {
+  bool ready = false;
   int64_t threads = 0;
   int64_t open_calls = 0;
   int64_t queued_calls = 0;
@@ -21,26 +23,27 @@ struct Levels {
   int64_t memory_held_bytes = 0;
   int64_t memory_budget_bytes = 0;
   int64_t idle_buffer_bytes = 0;
+  job::Scheduler::Stats scheduler;
   PlanCache::Stats plan_cache;
+  GpuStats gpu;
+  security::Keyring::Stats credentials;
 };
 
-// Serves /metrics over HTTP. docs/server.md lists the series. Thread-safe.
+// docs/operations.md lists the series. Thread-safe.
 class Metrics {
  public:
-  // `read_levels` is called at each scrape, on another thread.
-  static StatusOr<std::unique_ptr<Metrics>> Serve(const std::string& address,
-                                                  const std::string& backend,
-                                                  std::function<Levels()> read_levels);
+  static constexpr char kContentType[] = "text/plain; version=0.0.4; charset=utf-8";
+
+  explicit Metrics(const std::string& backend);
   ~Metrics();
 
   void Record(const job::Report& report);
 
-  const std::string& address() const;  // With the port that was bound.
+  // In Prometheus's text format.
+  std::string Render(const Levels& levels) const;
 
  private:
   struct Impl;
-  explicit Metrics(std::unique_ptr<Impl> impl);
-
   std::unique_ptr<Impl> impl_;
 };
 

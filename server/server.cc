@@ -7,6 +7,7 @@
 #include <grpcpp/health_check_service_interface.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <limits>
 #include <mutex>
@@ -16,9 +17,12 @@
 #include "core/base/errors.h"
 #include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
+#include "server/http.h"
 #include "server/metrics.h"
+#include "server/rpc/credentials.h"
 #include "server/rpc/runtime.h"
 #include "server/rpc/service.h"
+#include "server/rpc/transport.h"
 
 namespace halfpixel {
 namespace {
@@ -26,6 +30,10 @@ namespace {
 constexpr auto kTick = std::chrono::milliseconds(250);
 // A connection that ends before its first call arrives would starve the client.
 constexpr std::chrono::milliseconds kShortestConnectionAge = std::chrono::seconds(10);
+// Our client pings a silent server, at most once a second. gRPC would hang up on that.
+constexpr int kShortestPingIntervalMs = 500;
+// Reflection takes a thread for each open call.
+constexpr int kMaxSyncThreads = 32;
 
 int ClampToInt(int64_t value) {
   return static_cast<int>(std::min<int64_t>(value, std::numeric_limits<int>::max()));
@@ -40,32 +48,37 @@ void EnableStandardServices() {
 
 void ConfigureTransport(const rpc::Backend& backend, grpc::ServerBuilder& builder) {
   const ServerOptions& options = backend.options;
-  builder.SetMaxReceiveMessageSize(ClampToInt(options.max_message_bytes));
+  rpc::TuneTransport(options, builder);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Probing widens every stream's window, and calls that wait unread would then fill memory.
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, options.bdp_probe ? 1 : 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kShortestPingIntervalMs);
   // With no grace time this ends no call. It only sends new calls to a new connection.
   const auto connection_age = std::max(options.stream_age, kShortestConnectionAge);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, ClampToInt(connection_age.count()));
   // gRPC buffers an oversized message before it refuses it. This is far above normal use.
   grpc::ResourceQuota backstop;
   backstop.Resize(backend.workshop.runner.limits().memory_budget_bytes +
-                  2 * backend.max_items_in_flight * options.max_message_bytes);
+                  std::max(4 * options.max_message_bytes, 256 * job::kMiB));
+  backstop.SetMaxThreads(kMaxSyncThreads);
   builder.SetResourceQuota(backstop);
 }
 
-Levels ReadLevels(const rpc::Backend& backend) {
+Levels ReadLevels(rpc::Backend& backend, const security::Keyring& keyring, bool ready) {
   job::Runner& runner = backend.workshop.runner;
   const job::Admission::Stats memory = backend.workshop.memory.stats();
-  return {.threads = runner.executor().threads(),
+  return {.ready = ready,
+          .threads = runner.executor().threads(),
           .open_calls = backend.calls.size(),
-          .queued_calls = backend.turns.stats().waiting,
+          .queued_calls = backend.intake.queued(),
           .items_in_flight = backend.workshop.jobs,
           .items_awaiting_memory = memory.waiting,
           .memory_held_bytes = memory.held,
           .memory_budget_bytes = runner.limits().memory_budget_bytes,
           .idle_buffer_bytes = runner.buffers().idle_bytes(),
-          .plan_cache = runner.plans().stats()};
+          .scheduler = backend.workshop.scheduler.stats(),
+          .plan_cache = runner.plans().stats(),
+          .gpu = runner.executor().gpu_stats(),
+          .credentials = keyring.stats()};
 }
 
 // After a second without events, gRPC 1.51's callback threads sleep for 100 ms at a time, and a
@@ -89,17 +102,35 @@ void KeepPollersAwake(grpc::GenericStub& stub) {
 }  // namespace
 
 struct Server::Impl {
-  Impl(const ServerOptions& options, std::unique_ptr<job::Runner> job_runner)
-      : runner(std::move(job_runner)), backend(options, *runner), service(backend) {}
+  Impl(const ServerOptions& options, std::unique_ptr<job::Runner> job_runner,
+       std::unique_ptr<security::Keyring> credentials)
+      : runner(std::move(job_runner)),
+        keyring(std::move(credentials)),
+        backend(options, *runner),
+        service(backend) {
+    backend.workshop.report = [this](const job::Report& report) {
+      if (metrics) metrics->Record(report);
+      backend.options.on_report(report);
+    };
+  }
 
-  Status ServeMetrics() {
+  Status ServeHttp() {
     if (backend.options.metrics_listen.empty()) return {};
-    HP_ASSIGN_OR_RETURN(metrics,
-                        Metrics::Serve(backend.options.metrics_listen, runner->executor().backend(),
-                                       [this] { return ReadLevels(backend); }));
-    metrics_address = metrics->address();
-    backend.workshop.report = [this](const job::Report& report) { metrics->Record(report); };
+    metrics = std::make_unique<Metrics>(runner->executor().backend());
+    HP_ASSIGN_OR_RETURN(http,
+                        HttpServer::Start("--metrics-listen", backend.options.metrics_listen,
+                                          [this](std::string_view path) { return Page(path); }));
+    metrics_address = http->address();
     return {};
+  }
+
+  // The probes touch nothing that load could hold up.
+  HttpServer::Page Page(std::string_view path) {
+    using Page = HttpServer::Page;
+    if (path == "/livez") return {200, "ok\n"};
+    if (path == "/readyz") return ready ? Page{200, "ok\n"} : Page{503, "not ready\n"};
+    if (path != "/metrics") return {404, "try /metrics, /livez or /readyz\n"};
+    return {200, metrics->Render(ReadLevels(backend, *keyring, ready)), Metrics::kContentType};
   }
 
   Status ServeGrpc() {
@@ -110,7 +141,11 @@ struct Server::Impl {
     builder.RegisterService(&service);
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
-      builder.AddListeningPort(addresses[i], grpc::InsecureServerCredentials(), &ports[i]);
+      builder.AddListeningPort(addresses[i], rpc::NewCredentials(*keyring, backend.workshop.report),
+                               &ports[i]);
+    }
+    if (backend.options.guards_process_memory) {
+      backend.workshop.heap.emplace(runner->limits().memory_budget_bytes, runner->buffers());
     }
     server = builder.BuildAndStart();
     if (!server) return InvalidOption("--listen: an address is taken, or is given twice");
@@ -119,6 +154,7 @@ struct Server::Impl {
       health->SetServingStatus(rpc::kServiceName, true);
     }
     ticker = std::thread([this, channel = server->InProcessChannel({})] { Tick(channel); });
+    ready = true;
     return {};
   }
 
@@ -128,6 +164,7 @@ struct Server::Impl {
     bool drained = false;
     while (until.wait_for(kTick) == std::future_status::timeout) {
       backend.calls.Tick();
+      if (backend.workshop.heap) backend.workshop.heap->MakeRoom(0);
       if (const std::lock_guard lock(draining_mutex); !draining) {
         KeepPollersAwake(stub);
         continue;
@@ -141,6 +178,7 @@ struct Server::Impl {
 
   void Shutdown() {
     if (const std::lock_guard lock(draining_mutex); std::exchange(draining, true)) return;
+    ready = false;
     if (grpc::HealthCheckServiceInterface* health = server->GetHealthCheckService()) {
       health->Shutdown();
     }
@@ -152,9 +190,12 @@ struct Server::Impl {
   }
 
   const std::unique_ptr<job::Runner> runner;
+  const std::unique_ptr<security::Keyring> keyring;
   rpc::Backend backend;
   rpc::ResizerService service;
   std::unique_ptr<Metrics> metrics;
+  std::atomic<bool> ready = false;
+  std::unique_ptr<HttpServer> http;
   std::unique_ptr<grpc::Server> server;
   std::vector<std::string> addresses;
   std::string metrics_address;
@@ -170,8 +211,9 @@ StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
     HP_RETURN_IF_ERROR(CheckCanListen("--listen", address));
   }
   rpc::PinGrpcRuntime();
-  auto impl = std::make_unique<Impl>(options, std::move(runner));
-  HP_RETURN_IF_ERROR(impl->ServeMetrics());
+  HP_ASSIGN_OR_RETURN(auto keyring, security::Keyring::Open(options.security, options.on_reload));
+  auto impl = std::make_unique<Impl>(options, std::move(runner), std::move(keyring));
+  HP_RETURN_IF_ERROR(impl->ServeHttp());
   HP_RETURN_IF_ERROR(impl->ServeGrpc());
   return std::unique_ptr<Server>(new Server(std::move(impl)));
 }

@@ -2,12 +2,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "halfpixel/status.h"
 #include "server/job/options.h"
+#include "server/job/report.h"
+#include "server/security/options.h"
 
 namespace grpc {
 class Channel;
@@ -21,13 +24,22 @@ struct ServerOptions {
   std::vector<std::string> listen;  // Each "HOST:PORT" or "unix:PATH". Port 0 picks a free one.
   std::string metrics_listen;       // "HOST:PORT", or empty.
   job::Options job;
+  security::Options security;  // For `listen`, and not for the channel in process.
 
   int64_t max_message_bytes = 64 * job::kMiB;
   int max_queued_calls = 1024;
   bool bdp_probe = false;
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(5);
   std::chrono::milliseconds stream_idle_timeout = std::chrono::minutes(5);
   std::chrono::milliseconds stream_age = std::chrono::minutes(5);
   std::chrono::milliseconds drain_timeout = std::chrono::seconds(25);
+
+  // Gives freed pages back whenever the process outgrows its size at the start plus the budget.
+  bool guards_process_memory = false;
+
+  // Each is called on any thread.
+  std::function<void(const job::Report&)> on_report = [](const job::Report&) {};
+  security::OnReload on_reload = [](const char*, const Status&) {};
 };
 
 // The whole service. It prints nothing.

@@ -1,5 +1,6 @@
 """Fixtures for every test. support/client.py has the methods of `server`."""
 
+import os
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -8,16 +9,25 @@ from typing import Any
 
 import pytest
 
+from support.certificates import Authority
 from support.paths import BIN, TEST_DATA, clean_environment, missing
 from support.server import Server
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
-    """A server with default options, shared by all tests."""
-    shared = Server(tmp_path_factory.mktemp("server") / "log")
+    """A server with default options, shared by all tests.
+
+    HALFPIXEL_TEST_BACKEND sets --backend.
+    """
+    backend = os.environ.get("HALFPIXEL_TEST_BACKEND", "auto")
+    shared = Server(tmp_path_factory.mktemp("server") / "log", "--backend", backend)
     yield shared
+    metrics = shared.metrics()
     shared.stop()
+    # A GPU that fails leaves its work to the CPU, and every test would still pass.
+    assert metrics['gpu_fallbacks_total{reason="fault"}'] == 0
+    assert backend != "cuda" or metrics["gpu_resizes_total"] > 0
 
 
 @pytest.fixture
@@ -55,3 +65,8 @@ def test_data() -> Path:
     if not (TEST_DATA / "conformance").is_dir():
         missing(f"the test data at {TEST_DATA} (HALFPIXEL_TEST_DATA)")
     return TEST_DATA
+
+
+@pytest.fixture
+def authority(tmp_path: Path) -> Authority:
+    return Authority(tmp_path / "authority")

@@ -4,10 +4,11 @@
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
   grpc-proto libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-  libcli11-dev libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev prometheus-cpp-dev
+  libcivetweb-dev libcli11-dev libspdlog-dev libssl-dev libtbb-dev
+  nlohmann-json3-dev prometheus-cpp-dev
   libgif-dev libjpeg-dev libopencv-imgcodecs-dev libpng-dev libtiff-dev libwebp-dev zlib1g-dev
 )
-test_packages=(libgmock-dev libgtest-dev python3-venv)
+test_packages=(libgmock-dev libgtest-dev openssl python3-venv)
 
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
@@ -45,6 +46,20 @@ install_conda_tools() {
   fi
   [[ ! -d $root/build/tools/conda-meta ]] || verb=install
   micromamba "$verb" -q -y -p "$root/build/tools" -c conda-forge "${missing[@]}" >&2
+}
+
+# Unpacks promtool into build/debian. Installing Debian 12's package would start a Prometheus server.
+install_promtool() {
+  local folder=$root/build/debian package=prometheus as_root=()
+  if command -v promtool >/dev/null || [[ -x $folder/usr/bin/promtool ]]; then return; fi
+  command -v apt-get >/dev/null || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  [[ -z $(apt-cache show promtool 2>/dev/null) ]] || package=promtool
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq "$package" >&2)
+  dpkg-deb --fsys-tarfile "$folder/${package}_"*.deb | tar -x -C "$folder" ./usr/bin/promtool
+  rm "$folder/${package}_"*.deb
 }
 
 # make_venv NAME REQUIREMENTS: a virtual environment in build/NAME, updated when the file changes.

@@ -4,6 +4,7 @@
 #include <grpcpp/support/client_interceptor.h>
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -108,6 +109,18 @@ StatusOr<grpc::ChannelArguments> MakeArguments(const ConnectOptions& options) {
   return arguments;
 }
 
+// gRPC would connect to the port modulo 65536.
+Status CheckPort(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  if (address.starts_with("unix:") || address.starts_with("unix-abstract:")) return {};
+  if (colon == std::string::npos) return {};
+  uint16_t port = 0;
+  const char* end = address.data() + address.size();
+  const auto [stop, error] = std::from_chars(&address[colon + 1], end, port);
+  if (stop != end || error != std::errc::result_out_of_range) return {};
+  return InvalidOption("address: the port of \"", address, "\" is over 65535");
+}
+
 // What kept the channel from connecting, or nothing.
 std::string AwaitConnection(grpc::Channel& channel, const ConnectOptions& options) {
   const auto deadline = std::chrono::system_clock::now() + options.connect_timeout;
@@ -130,6 +143,7 @@ std::string AwaitConnection(grpc::Channel& channel, const ConnectOptions& option
 
 StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& address,
                                                      const ConnectOptions& options) {
+  HP_RETURN_IF_ERROR(CheckPort(address));
   rpc::PinGrpcRuntime();
   HP_ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options));
   HP_ASSIGN_OR_RETURN(const grpc::ChannelArguments arguments, MakeArguments(options));

@@ -16,6 +16,8 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) 
     return {code, std::string(reason->second.data(), reason->second.size()),
             status.error_message()};
   }
+  if (code == StatusCode::kUnauthenticated)
+    return {code, "UNAUTHENTICATED", status.error_message()};
   // We cancel nothing, so a cancellation is a proxy's way of reporting a lost connection.
   if (code == StatusCode::kUnavailable || code == StatusCode::kCancelled) {
     return {StatusCode::kUnavailable, "UNREACHABLE", "lost the server: " + status.error_message()};

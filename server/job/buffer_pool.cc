@@ -108,13 +108,18 @@ struct Buffer::Shelves {
   void Trim(std::unique_lock<std::mutex>& lock) {
     while (!idle.empty() && (idle.size() > kMaxIdleBlocks || idle_bytes > max_idle ||
                              idle_bytes + used_bytes > max_total)) {
-      const Block oldest = idle.front();
-      idle.erase(idle.begin());
-      idle_bytes -= oldest.capacity;
-      lock.unlock();  // Unmapping takes milliseconds.
-      Free(oldest);
-      lock.lock();
+      FreeOldest(lock);
     }
+  }
+
+  size_t FreeOldest(std::unique_lock<std::mutex>& lock) {
+    const Block oldest = idle.front();
+    idle.erase(idle.begin());
+    idle_bytes -= oldest.capacity;
+    lock.unlock();  // Unmapping takes milliseconds.
+    Free(oldest);
+    lock.lock();
+    return oldest.capacity;
   }
 
   const int64_t max_idle;
@@ -136,6 +141,13 @@ Buffer BufferPool::Take(size_t size) {
   buffer.data_ = {shelves_->Take(capacity), Buffer::Return{shelves_, capacity}};
   buffer.size_ = size;
   return buffer;
+}
+
+int64_t BufferPool::FreeIdle(int64_t bytes) {
+  std::unique_lock lock(shelves_->mutex);
+  int64_t freed = 0;
+  while (freed < bytes && !shelves_->idle.empty()) freed += shelves_->FreeOldest(lock);
+  return freed;
 }
 
 int64_t BufferPool::idle_bytes() const {

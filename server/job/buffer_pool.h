@@ -43,6 +43,9 @@ class BufferPool {
   // Throws std::bad_alloc if the system has no memory to give.
   Buffer Take(size_t size);
 
+  // Frees at least `bytes` of idle buffers, or all of them. Returns how much that was.
+  int64_t FreeIdle(int64_t bytes);
+
   int64_t idle_bytes() const;
 
  private:

@@ -1,13 +1,16 @@
 #include "server/job/job.h"
 
 #include <algorithm>
-#include <cstring>
-#include <utility>
 
 #include "core/base/errors.h"
+#include "server/job/estimate.h"
 
 namespace halfpixel::job {
 namespace {
+
+// Below this part, looking at the process's size costs more than it could save.
+constexpr int64_t kGuardedShare = 64;
+constexpr int64_t kSmallestChunkKept = 32 * kKiB;
 
 // Height times width, or every element of a tensor that has neither.
 int64_t CountPixels(const Geometry& geometry, int64_t AxisGeometry::*length) {
@@ -22,43 +25,44 @@ int64_t CountPixels(const Geometry& geometry, int64_t AxisGeometry::*length) {
 
 }  // namespace
 
-Workshop::Workshop(Runner& runner) : runner(runner), memory(runner.limits().memory_budget_bytes) {
-  auto deserted = std::make_shared<std::promise<void>>();
-  deserted_ = deserted->get_future();
-  own_pass_ = Pass(this, [deserted](void* /*workshop*/) { deserted->set_value(); });
-  passes_ = own_pass_;
-}
-
-void Workshop::Close() {
-  own_pass_.reset();
-  deserted_.wait();
-}
-
-Job::Job(Workshop& workshop, std::shared_ptr<Strand> strand, std::function<void()> on_change)
-    : workshop_(workshop),
-      strand_(std::move(strand)),
-      on_change_(std::move(on_change)),
-      claim_(workshop.memory) {
+Job::Job(std::shared_ptr<const Context> context, std::string id, Clock::duration waited)
+    : context_(std::move(context)),
+      id_(std::move(id)),
+      claim_(workshop_.memory, context_->caller.client),
+      started_(Clock::now() - waited) {
   ++workshop_.jobs;
 }
 
 Job::~Job() { --workshop_.jobs; }
 
-void Job::Start(Order order) {
+void Job::Start(Order order, Pieces first) {
   order_ = std::move(order);
+  pieces_ = std::move(first);
   const std::chrono::nanoseconds longest = workshop_.runner.limits().item_timeout;
   timeout_ = std::min(order_.timeout.value_or(longest), longest);
   if (const Status status = Admit(); !status.ok()) Finish(status);
 }
 
 Status Job::Admit() {
+  const Limits& limits = workshop_.runner.limits();
+  const int64_t arrived = pieces_->size_bytes();
+  const bool whole = arrived == order_.input_bytes;
+  claim_.Hold(arrived);
   if (order_.item.has_tensor()) {
     HP_RETURN_IF_ERROR(Accept(workshop_.runner.Prepare(order_.item, {})));
-    memory_bytes_ = work_->memory_bytes;
-    claim_.Request(memory_bytes_, Resume(&Job::Receive));
+    if (whole) stage_ = Stage::kAwaitingMemory;
+    RequestMemory(whole ? &Job::OnAdmitted : &Job::Receive);
+    return {};
+  }
+  HP_RETURN_IF_ERROR(CheckInputSize(order_.input_bytes, limits));
+  memory_bytes_ = order_.input_bytes;
+  if (whole) {
+    StartClock();
+    OnReceived();
+  } else if (memory_bytes_ <= limits.memory_budget_bytes / kSmallFileShare) {
+    claim_.Hold(memory_bytes_);
+    Receive();
   } else {
-    HP_RETURN_IF_ERROR(CheckInputSize(order_.input_bytes, workshop_.runner.limits()));
-    memory_bytes_ = order_.input_bytes;
     claim_.Deposit(memory_bytes_, Resume(&Job::Receive));
   }
   return {};
@@ -70,68 +74,99 @@ Status Job::Accept(StatusOr<Work> work) {
   return CheckReplySize(work_->result);
 }
 
+void Job::RequestMemory(void (Job::*then)()) {
+  memory_bytes_ = work_->memory_bytes;
+  cost_ = EstimateTime(*work_);
+  claim_.Request(memory_bytes_, workshop_.WorkOf(cost_), Resume(then));
+}
+
+// An image's clock starts again once it is admitted in full: waiting for that is not its fault.
+void Job::StartClock() {
+  deadline_ = Clock::now() + timeout_;
+  const int64_t budget = workshop_.runner.limits().memory_budget_bytes;
+  if (workshop_.heap && memory_bytes_ > budget / kGuardedShare) {
+    workshop_.heap->MakeRoom(memory_bytes_ - (pieces_ ? pieces_->size_bytes() : input_.size()));
+  }
+}
+
 void Job::Receive() {
   queued_ += Clock::now() - queued_since_;
-  deadline_ = Clock::now() + timeout_;
+  StartClock();
   stage_ = Stage::kReceiving;
-  const Status status = Guarded([this] {
-    input_ = workshop_.runner.buffers().Take(order_.input_bytes);
+  Append(std::exchange(*pieces_, {}));
+}
+
+void Job::Append(const Pieces& data) {
+  if (stage_ != Stage::kReceiving) return;
+  const int64_t size = data.size_bytes();
+  const bool last = received_ + size == order_.input_bytes;
+  const Status status = Guarded([&] {
+    // A small chunk could keep a far larger block of the transport's alive.
+    if (!ReadsRows() || (size > 0 && size < kSmallestChunkKept && !last)) GatherInput();
+    if (size > 0) pieces_ ? pieces_->Append(data) : data.CopyTo(input_.bytes().data() + received_);
     return Status();
   });
   if (!status.ok()) return Finish(status);
-  if (input_.size() == 0) OnReceived();
-}
-
-void Job::Append(std::string_view data) {
-  if (stage_ != Stage::kReceiving) return;
-  std::memcpy(input_.bytes().subspan(received_).data(), data.data(), data.size());
-  received_ += data.size();
-  if (received_ == input_.size()) OnReceived();
+  received_ += size;
+  if (!last) return;
+  queued_since_ = Clock::now();
+  OnReceived();
 }
 
 void Job::OnReceived() {
-  queued_since_ = Clock::now();
-  if (work_) return Run();
-  stage_ = Stage::kProbingImage;
-  OnPool([this] { task_status_ = Accept(workshop_.runner.Prepare(order_.item, input_.chars())); },
-         &Job::OnProbed);
+  if (work_) return Schedule();
+  stage_ = Stage::kProbing;
+  Submit(EstimateTimeToScan(order_.input_bytes), &Job::Probe, &Job::OnProbed);
+}
+
+Status Job::Probe(Scheduler::Where /*where*/) {
+  GatherInput();
+  return Accept(workshop_.runner.Prepare(order_.item, input_.chars()));
 }
 
 void Job::OnProbed() {
-  if (stop_) return Finish(status_);
-  if (!task_status_.ok()) return Finish(task_status_);
-  stage_ = Stage::kAwaitingImageMemory;
-  memory_bytes_ = work_->memory_bytes;
-  claim_.Request(memory_bytes_, Resume(&Job::Run));
+  stage_ = Stage::kAwaitingMemory;
+  RequestMemory(&Job::OnAdmitted);
 }
 
-void Job::Run() {
-  // Only now is an image admitted in full, and waiting for that is not its fault.
-  if (stage_ == Stage::kAwaitingImageMemory) deadline_ = Clock::now() + timeout_;
+void Job::OnAdmitted() {
+  StartClock();
+  Schedule();
+}
+
+void Job::Schedule() {
   stage_ = Stage::kRunning;
-  OnPool(
-      [this] {
-        queued_ += Clock::now() - queued_since_;
-        StatusOr<Outcome> outcome =
-            workshop_.runner.Run(*work_, input_.bytes(), [this] { return Checkpoint(); });
-        task_status_ = outcome.ok() ? CheckReplySize(outcome->result) : outcome.status();
-        if (task_status_.ok()) outcome_ = std::make_shared<Outcome>(*std::move(outcome));
-      },
-      &Job::OnRun);
+  Submit(cost_, &Job::Run, &Job::OnRun);
 }
 
-void Job::OnRun() { Finish(stop_ ? status_ : task_status_); }
+Status Job::Run(Scheduler::Where where) {
+  queued_ += Clock::now() - queued_since_;
+  const Runner::Control control{[this] { return Checkpoint(); },
+                                where == Scheduler::Where::kSpareThread};
+  if (!ReadsRows()) GatherInput();
+  Runner& runner = workshop_.runner;
+  HP_ASSIGN_OR_RETURN(Outcome outcome, pieces_ ? runner.Run(*work_, *pieces_, control)
+                                               : runner.Run(*work_, input_.bytes(), control));
+  HP_RETURN_IF_ERROR(CheckReplySize(outcome.result));
+  outcome.timings.queue = queued_;
+  outcome.timings.total = Clock::now() - started_;
+  outcome_ = std::make_shared<Outcome>(std::move(outcome));
+  return {};
+}
+
+void Job::OnRun() { Finish({}); }
 
 void Job::Fail(const Status& error) {
   if (done() || stop_) return;
-  if (stage_ != Stage::kProbingImage && stage_ != Stage::kRunning) return Finish(error);
+  const bool has_task = stage_ == Stage::kProbing || stage_ == Stage::kRunning;
+  if (!has_task || workshop_.scheduler.Withdraw(ticket_)) return Finish(error);
   status_ = error;
   stop_ = true;
 }
 
 void Job::FailIfLate() {
-  if (stage_ != Stage::kReceiving) return;
-  if (const Status status = Checkpoint(); !status.ok()) Finish(status);
+  if (done() || awaits_memory()) return;
+  if (const Status status = Checkpoint(); !status.ok()) Fail(status);
 }
 
 void Job::Finish(const Status& status) {
@@ -139,6 +174,7 @@ void Job::Finish(const Status& status) {
   stage_ = Stage::kDone;
   if (!status_.ok()) outcome_.reset();
   workshop_.report(MakeReport());
+  pieces_.reset();
   input_ = {};
   work_.reset();
   memory_bytes_ = outcome_ ? outcome_->size_bytes() : 0;
@@ -146,30 +182,48 @@ void Job::Finish(const Status& status) {
 }
 
 std::function<void()> Job::Resume(void (Job::*step)()) {
-  return [strand = strand_, weak = weak_from_this(), step] {
+  return [strand = context_->strand, weak = weak_from_this(), step] {
     strand->Post([weak, step] {
       const std::shared_ptr<Job> job = weak.lock();
       if (!job || job->done()) return;
       (job.get()->*step)();
-      job->on_change_();
+      job->context_->on_change();
     });
   };
 }
 
-void Job::OnPool(std::function<void()> task, void (Job::*then)()) {
-  workshop_.runner.executor().Submit([self = shared_from_this(), task = std::move(task), then] {
-    task();
-    // The strand may be busy, and the job must last until it gets there.
-    self->strand_->Post([self, then] {
-      (self.get()->*then)();
-      self->on_change_();
+void Job::Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), void (Job::*then)()) {
+  auto run = [self = shared_from_this(), task, then](Scheduler::Where where) mutable {
+    Status status = Guarded([&] { return (self.get()->*task)(where); });
+    // The strand may be busy, and the job must last until it gets there, but no longer: its
+    // memory would be given back only after the answer had been seen.
+    Strand& strand = *self->context_->strand;
+    strand.Post([job = std::move(self), then, status = std::move(status)] {
+      if (job->stop_ || !status.ok()) {
+        job->Finish(job->stop_ ? job->status_ : status);
+      } else {
+        (job.get()->*then)();
+      }
+      job->context_->on_change();
     });
-  });
+  };
+  ticket_ = workshop_.scheduler.Submit(context_->caller.client, cost, std::move(run));
+}
+
+// Rows are read on one thread, so a long item gains more from the pool than a copy costs it.
+bool Job::ReadsRows() const { return work_ && !is_long() && Runner::CanReadRows(*work_); }
+
+void Job::GatherInput() {
+  if (!pieces_) return;
+  input_ = workshop_.runner.buffers().Take(order_.input_bytes);
+  pieces_->CopyTo(input_.bytes().data());
+  pieces_.reset();
 }
 
 Status Job::CheckReplySize(const v1::Result& result) const {
   constexpr int64_t kMaxFieldHeader = 6;
-  int64_t size = kMaxFieldHeader + static_cast<int64_t>(result.ByteSizeLong());
+  constexpr int64_t kMaxTimingsBytes = 128;
+  int64_t size = kMaxTimingsBytes + kMaxFieldHeader + static_cast<int64_t>(result.ByteSizeLong());
   for (const v1::OutputInfo& output : result.outputs()) {
     size += kMaxFieldHeader + output.size_bytes();
   }
@@ -187,12 +241,11 @@ Status Job::Checkpoint() const {
 }
 
 Report Job::MakeReport() const {
-  if (!outcome_) return {.code = status_.code()};
-  Report report{.queued = queued_,
-                .total = Clock::now() - started_,
-                .timings = outcome_->timings,
-                .input_bytes = order_.input_bytes,
-                .output_bytes = outcome_->size_bytes()};
+  Report report{.caller = context_->caller, .status = status_, .id = id_};
+  if (!outcome_) return report;
+  report.timings = outcome_->timings;
+  report.input_bytes = order_.input_bytes;
+  report.output_bytes = outcome_->size_bytes();
   report.input_pixels =
       CountPixels(work_->outputs.front().resolution.geometry, &AxisGeometry::source_length);
   for (const Work::Output& output : work_->outputs) {

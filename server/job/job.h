@@ -1,64 +1,48 @@
-// An item's way through a busy server: admission, its bytes as they come, and the thread pool.
+// An item's way through a busy server: admission, its bytes as they come, and a thread.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <future>
-#include <limits>
 #include <memory>
 #include <optional>
-#include <string_view>
+#include <string>
+#include <utility>
 
-#include "server/job/admission.h"
+#include "server/job/input.h"
 #include "server/job/order.h"
-#include "server/job/report.h"
-#include "server/job/runner.h"
 #include "server/job/strand.h"
+#include "server/job/workshop.h"
 
 namespace halfpixel::job {
 
-using Clock = std::chrono::steady_clock;
-
-// What all jobs share.
-class Workshop {
- public:
-  explicit Workshop(Runner& runner);
-
-  // Whatever may still use the workshop on another thread keeps one of these.
-  using Pass = std::shared_ptr<void>;
-  Pass NewPass() const { return passes_.lock(); }
-
-  // Waits until no pass is left. Call it once, before destroying the workshop or the runner.
-  void Close();
-
-  Runner& runner;
-  Admission memory;
-  std::atomic<int64_t> jobs = 0;
-  std::function<void(const Report&)> report = [](const Report&) {};  // Called on any thread.
-
- private:
-  std::future<void> deserted_;
-  Pass own_pass_;
-  std::weak_ptr<void> passes_;
-};
+// A file of up to this part of the budget is taken in at once, so that it never waits behind large
+// ones. The limits on items in flight bound what such files hold.
+inline constexpr int64_t kSmallFileShare = 256;
 
 // Use a job only on its strand, where it also calls `on_change`, never from inside its own methods.
 // Its memory stays claimed until it is destroyed, so keep it until the reply is sent.
 class Job : public std::enable_shared_from_this<Job> {
  public:
-  Job(Workshop& workshop, std::shared_ptr<Strand> strand, std::function<void()> on_change);
+  // What the items of one call share.
+  struct Context {
+    Workshop& workshop;
+    Caller caller;
+    std::shared_ptr<Strand> strand;
+    std::function<void()> on_change;
+  };
+
+  // `waited` is the time that the item spent queued before this.
+  Job(std::shared_ptr<const Context> context, std::string id, Clock::duration waited = {});
   ~Job();
 
-  // The job may be done when this returns, if it is refused.
-  void Start(Order order);
+  // `first` is what has arrived of the input. The job may be done when this returns, if refused.
+  void Start(Order order, Pieces first);
 
-  // While this holds, the input has no memory yet and the caller must keep it.
-  bool awaits_admission() const { return stage_ == Stage::kAwaitingAdmission; }
-
-  // The next bytes of the input, up to `Order::input_bytes` in all. A failed job drops them.
-  void Append(std::string_view data);
+  // The input's next bytes, up to `Order::input_bytes` in all. Only while `receiving`, or after a
+  // failure, when they are dropped.
+  void Append(const Pieces& data);
 
   // Ends the job with `error` unless it is done: now, or when its running work next looks.
   void Fail(const Status& error);
@@ -66,7 +50,16 @@ class Job : public std::enable_shared_from_this<Job> {
   // To be called now and then. Running work watches the time itself.
   void FailIfLate();
 
+  bool awaits_memory() const {
+    return stage_ == Stage::kAwaitingRoomForInput || stage_ == Stage::kAwaitingMemory;
+  }
+  bool receiving() const { return stage_ == Stage::kReceiving; }
+  bool probing() const { return stage_ == Stage::kProbing; }
   bool done() const { return stage_ == Stage::kDone; }
+  bool crowded() const { return claim_.crowded(); }
+  bool is_long() const { return cost_ >= Scheduler::kLong; }
+
+  const std::string& id() const { return id_; }
   const Status& status() const { return status_; }
   const std::shared_ptr<Outcome>& outcome() const { return outcome_; }  // If done without error.
 
@@ -74,56 +67,66 @@ class Job : public std::enable_shared_from_this<Job> {
   int64_t memory_bytes() const { return memory_bytes_; }
 
  private:
-  // A tensor's cost is known from its description, so it skips the two stages for images.
+  // An input that came whole skips the first two. A tensor's cost is known from its description,
+  // so it is not probed, and waits for memory only once.
   enum class Stage {
-    kAwaitingAdmission,
+    kAwaitingRoomForInput,
     kReceiving,
-    kProbingImage,
-    kAwaitingImageMemory,
+    kProbing,
+    kAwaitingMemory,
     kRunning,
     kDone
   };
 
   Status Admit();
   Status Accept(StatusOr<Work> work);
+  void RequestMemory(void (Job::*then)());
+  void StartClock();
   void Receive();
   void OnReceived();
+  Status Probe(Scheduler::Where where);
   void OnProbed();
-  void Run();
+  void OnAdmitted();
+  void Schedule();
+  Status Run(Scheduler::Where where);
   void OnRun();
   void Finish(const Status& status);
 
   // Makes a callback that any thread may call, which takes `step` on the strand.
   std::function<void()> Resume(void (Job::*step)());
-  void OnPool(std::function<void()> task, void (Job::*then)());
+  void Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), void (Job::*then)());
 
+  bool ReadsRows() const;
+  void GatherInput();
   Status CheckReplySize(const v1::Result& result) const;
   Status Checkpoint() const;
   Report MakeReport() const;
 
-  Workshop& workshop_;
+  const std::shared_ptr<const Context> context_;
+  Workshop& workshop_ = context_->workshop;
   const Workshop::Pass pass_ = workshop_.NewPass();
-  const std::shared_ptr<Strand> strand_;
-  const std::function<void()> on_change_;
+  const std::string id_;
   Order order_;
-  Stage stage_ = Stage::kAwaitingAdmission;
+  Stage stage_ = Stage::kAwaitingRoomForInput;
   Status status_;
   std::atomic<bool> stop_ = false;
+  Admission::Claim claim_;  // Before the buffers, so that it is given back after them.
+  int64_t memory_bytes_ = 0;
+  Scheduler::Cost cost_{};
+  Scheduler::Ticket ticket_;
 
-  const Clock::time_point started_ = Clock::now();
-  Clock::time_point queued_since_ = started_;
-  std::chrono::nanoseconds queued_{};
+  const Clock::time_point started_;
   std::chrono::nanoseconds timeout_{};
   Clock::time_point deadline_;
 
-  // While probing or running, these belong to the task on the pool.
-  Admission::Claim claim_;  // Before the buffers, so that it is given back after them.
-  int64_t memory_bytes_ = 0;
+  // While probing or running, these belong to the task.
+  Clock::time_point queued_since_ = started_;
+  std::chrono::nanoseconds queued_{};
+  std::optional<Pieces> pieces_;  // The input, until it is gathered into the buffer.
   Buffer input_;
-  size_t received_ = 0;
+  int64_t received_ = 0;
   std::optional<Work> work_;
   std::shared_ptr<Outcome> outcome_;
-  Status task_status_;
 };
 
 }  // namespace halfpixel::job

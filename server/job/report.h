@@ -2,24 +2,31 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 #include "halfpixel/status.h"
+#include "server/job/caller.h"
 
 namespace halfpixel::job {
 
-// Summed over an item's boxes.
+// Summed over an item's boxes. A stage that did not run is 0.
 struct Timings {
-  std::chrono::nanoseconds plan{};  // Next to nothing once the plan is cached.
+  std::chrono::nanoseconds total{};  // This and the next are set only by a Job.
+  std::chrono::nanoseconds queue{};  // To be read, for memory and for a thread.
+  std::chrono::nanoseconds plan{};   // Next to nothing once the plan is cached.
   std::chrono::nanoseconds decode{};
   std::chrono::nanoseconds resize{};
   std::chrono::nanoseconds encode{};
 };
 
-// How an item ended. All but the code are 0 unless it succeeded.
+// How an item ended, or why a call that is no item failed. Valid only while it is being reported.
 struct Report {
-  StatusCode code = StatusCode::kOk;
-  std::chrono::nanoseconds queued{};  // For memory and for a thread.
-  std::chrono::nanoseconds total{};
+  const Caller& caller;
+  const Status& status;
+  bool is_item = true;
+  std::string_view id;  // The client's own text.
+
+  // These are 0 unless the item succeeded.
   Timings timings;
   int64_t input_bytes = 0;
   int64_t output_bytes = 0;

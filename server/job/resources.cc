@@ -74,4 +74,10 @@ int64_t UsableMemoryBytes(const std::string& root) {
   return bytes;
 }
 
+void FillInDefaults(Options& options) {
+  if (options.threads == 0) options.threads = UsableCpus();
+  int64_t& budget = options.limits.memory_budget_bytes;
+  if (budget == 0) budget = UsableMemoryBytes() / 2;
+}
+
 }  // namespace halfpixel::job

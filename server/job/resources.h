@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "server/job/options.h"
+
 namespace halfpixel::job {
 
 // The CPU quota rounded up, and no more than the processors that the process may run on.
@@ -12,5 +14,8 @@ int UsableCpus(const std::string& root = "");
 
 // The memory limit, and no more than the machine's RAM.
 int64_t UsableMemoryBytes(const std::string& root = "");
+
+// Sets the threads and the memory budget from those, where they are 0.
+void FillInDefaults(Options& options);
 
 }  // namespace halfpixel::job

@@ -11,6 +11,8 @@
 namespace halfpixel::job {
 namespace {
 
+constexpr char kCuda[] = "cuda";
+
 // Runs `function` and adds its time to `total`.
 template <typename Function>
 auto Timed(std::chrono::nanoseconds& total, const Function& function) {
@@ -41,10 +43,11 @@ class TimedRows final : public RowSource {
 };
 
 // The engine only knows that it was stopped; the checkpoint knows why.
-template <typename Input>
+template <typename Input, typename... More>
 Status RunPlan(const Executor& executor, const Plan& plan, Input& input,
-               std::span<std::byte> output, const codec::Checkpoint& checkpoint) {
-  Status status = executor.Run(plan, input, output, [&] { return !checkpoint().ok(); });
+               std::span<std::byte> output, const codec::Checkpoint& checkpoint, More... more) {
+  Status status = executor.Run(
+      plan, input, output, [&] { return !checkpoint().ok(); }, more...);
   if (status.code() == StatusCode::kCancelled) HP_RETURN_IF_ERROR(checkpoint());
   return status;
 }
@@ -74,66 +77,88 @@ int64_t Outcome::size_bytes() const {
   return total;
 }
 
-StatusOr<std::unique_ptr<Runner>> Runner::Create(const Options& options) {
-  Limits limits = options.limits;
-  if (limits.memory_budget_bytes == 0) limits.memory_budget_bytes = UsableMemoryBytes() / 2;
+StatusOr<std::unique_ptr<Runner>> Runner::Create(const Options& given) {
+  Options options = given;
+  FillInDefaults(options);
   HP_ASSIGN_OR_RETURN(recipe::Catalog catalog, recipe::Catalog::Load(options.recipes_dir));
-  const int threads = options.threads == 0 ? UsableCpus() : options.threads;
-  HP_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor,
-                      Executor::Create({options.backend, threads}));
-  return std::unique_ptr<Runner>(new Runner(limits, std::move(catalog), std::move(executor)));
+  HP_ASSIGN_OR_RETURN(auto executor, Executor::Create({options.backend, options.threads,
+                                                       options.gpu_memory_budget_bytes}));
+  std::unique_ptr<Executor> serial_executor;
+  if (executor->backend() != kCuda) {
+    HP_ASSIGN_OR_RETURN(serial_executor, Executor::Create({executor->backend(), 1}));
+  }
+  return std::unique_ptr<Runner>(new Runner(options.limits, std::move(catalog),
+                                            std::move(serial_executor), std::move(executor)));
 }
 
-Runner::Runner(const Limits& limits, recipe::Catalog catalog, std::unique_ptr<Executor> executor)
+Runner::Runner(const Limits& limits, recipe::Catalog catalog,
+               std::unique_ptr<Executor> serial_executor, std::unique_ptr<Executor> executor)
     : limits_(limits),
       catalog_(std::move(catalog)),
       plans_(std::min(limits.memory_budget_bytes / 32, 64 * kMiB)),
       buffers_(std::min(limits.memory_budget_bytes / 4, kGiB), limits.memory_budget_bytes),
+      serial_executor_(std::move(serial_executor)),
       executor_(std::move(executor)) {}
 
 StatusOr<Outcome> Runner::Process(const v1::Item& item, std::span<const std::byte> input) {
   HP_ASSIGN_OR_RETURN(const Work work, Prepare(item, AsChars(input)));
-  return Run(work, input, [] { return Status(); });
+  return Run(work, input, Control());
 }
 
 StatusOr<Work> Runner::Prepare(const v1::Item& item, std::string_view file) const {
   return Guarded([&]() -> StatusOr<Work> {
     HP_ASSIGN_OR_RETURN(v1::Recipe recipe, catalog_.Expand(item));
     HP_ASSIGN_OR_RETURN(Work work,
-                        PlanWork(item, std::move(recipe), file, limits_, executor_->threads()));
-    work.result.set_backend(executor_->backend());
+                        PlanWork(item, std::move(recipe), file, limits_, plans_, *executor_));
+    work.result.set_backend(executor_->backend(work.pixels.dtype));
     return work;
   });
 }
 
 StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input,
-                              const codec::Checkpoint& checkpoint) {
+                              const Control& control) {
+  const codec::Checkpoint& checkpoint = control.checkpoint;
+  const Executor& executor =
+      control.keeps_off_pool && serial_executor_ ? *serial_executor_ : *executor_;
+  const auto resize = [&](const Plan& plan, std::span<std::byte> output, Timings& timings,
+                          std::string& backend) {
+    if (work.streams_rows) {
+      return RunPlanOnFile(executor, plan, AsChars(input), work.decode, output, checkpoint,
+                           timings);
+    }
+    return Timed(timings.resize,
+                 [&] { return RunPlan(executor, plan, input, output, checkpoint, &backend); });
+  };
   return Guarded([&]() -> StatusOr<Outcome> {
     HP_RETURN_IF_ERROR(CheckInputMatches(work, std::ssize(input)));
     HP_RETURN_IF_ERROR(checkpoint());
-    Outcome outcome{.result = work.result};
-    Timings& timings = outcome.timings;
-
+    Timings timings;
     Buffer decoded;
     if ((work.image && !work.streams_rows) || work.converts_color) {
       HP_ASSIGN_OR_RETURN(decoded,
                           Timed(timings.decode, [&] { return Decode(work, input, checkpoint); }));
       input = decoded.bytes();
     }
-    for (int i = 0; i < std::ssize(work.outputs); ++i) {
-      const Work::Output& output = work.outputs[i];
-      HP_ASSIGN_OR_RETURN(Buffer data, Resize(work, output.spec, input, checkpoint, timings));
-      if (work.encode) {
-        const auto encode = [&] { return Encode(output.resolution.output, data, *work.encode); };
-        HP_ASSIGN_OR_RETURN(data, Timed(timings.encode, encode));
-        outcome.result.mutable_outputs(i)->set_size_bytes(data.size());
-      }
-      outcome.data.push_back(std::move(data));
-    }
-    // A file can be larger than its pixels.
-    HP_RETURN_IF_ERROR(CheckOutputSize(outcome.size_bytes(), limits_));
-    return outcome;
+    return MakeOutputs(work, timings, checkpoint, resize);
   });
+}
+
+StatusOr<Outcome> Runner::Run(const Work& work, const Pieces& input, const Control& control) {
+  const auto resize = [&](const Plan& plan, std::span<std::byte> output, Timings& timings,
+                          std::string& /*backend*/) {
+    PieceRows rows(input);
+    return Timed(timings.resize,
+                 [&] { return RunPlan(*executor_, plan, rows, output, control.checkpoint); });
+  };
+  return Guarded([&] { return MakeOutputs(work, {}, control.checkpoint, resize); });
+}
+
+// The rows' memory was not counted. It may take the place of the copy, which is not made.
+bool Runner::CanReadRows(const Work& work) {
+  if (!work.tensor || work.converts_color || work.outputs.size() != 1) return false;
+  if (work.result.backend() == kCuda) return false;
+  const std::optional<int64_t>& needed = work.outputs.front().resolution.cost.row_source_bytes;
+  return needed && *needed <= work.input_bytes;
 }
 
 StatusOr<v1::ExplainResponse> Runner::Explain(const v1::Item& item, std::string_view file) const {
@@ -158,21 +183,29 @@ StatusOr<Buffer> Runner::Decode(const Work& work, std::span<const std::byte> inp
   return pixels;
 }
 
-StatusOr<Buffer> Runner::Resize(const Work& work, const ResizeSpec& spec,
-                                std::span<const std::byte> input,
-                                const codec::Checkpoint& checkpoint, Timings& timings) {
-  HP_RETURN_IF_ERROR(checkpoint());
-  HP_ASSIGN_OR_RETURN(const Plan plan, Timed(timings.plan, [&] { return plans_.Get(spec); }));
-  Buffer output = buffers_.Take(plan.resolution().cost.output_bytes);
-  if (work.streams_rows) {
-    HP_RETURN_IF_ERROR(RunPlanOnFile(*executor_, plan, AsChars(input), work.decode, output.bytes(),
-                                     checkpoint, timings));
-  } else {
-    HP_RETURN_IF_ERROR(Timed(timings.resize, [&] {
-      return RunPlan(*executor_, plan, input, output.bytes(), checkpoint);
-    }));
+StatusOr<Outcome> Runner::MakeOutputs(const Work& work, Timings timings,
+                                      const codec::Checkpoint& checkpoint, const Resize& resize) {
+  Outcome outcome{.result = work.result};
+  for (int i = 0; i < std::ssize(work.outputs); ++i) {
+    const Work::Output& output = work.outputs[i];
+    HP_RETURN_IF_ERROR(checkpoint());
+    HP_ASSIGN_OR_RETURN(const Plan plan,
+                        Timed(timings.plan, [&] { return plans_.Get(output.spec); }));
+    Buffer data = buffers_.Take(plan.resolution().cost.output_bytes);
+    std::string backend = work.result.backend();
+    HP_RETURN_IF_ERROR(resize(plan, data.bytes(), timings, backend));
+    if (i == 0 || backend == kCuda) outcome.result.set_backend(backend);
+    if (work.encode) {
+      const auto encode = [&] { return Encode(output.resolution.output, data, *work.encode); };
+      HP_ASSIGN_OR_RETURN(data, Timed(timings.encode, encode));
+      outcome.result.mutable_outputs(i)->set_size_bytes(data.size());
+    }
+    outcome.data.push_back(std::move(data));
   }
-  return output;
+  // A file can be larger than its pixels.
+  HP_RETURN_IF_ERROR(CheckOutputSize(outcome.size_bytes(), limits_));
+  outcome.timings = timings;
+  return outcome;
 }
 
 StatusOr<Buffer> Runner::Encode(const TensorInfo& tensor, const Buffer& pixels,

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <new>
 #include <span>
@@ -14,6 +15,7 @@
 #include "halfpixel/status.h"
 #include "halfpixel/v1/resizer.pb.h"
 #include "server/job/buffer_pool.h"
+#include "server/job/input.h"
 #include "server/job/options.h"
 #include "server/job/report.h"
 #include "server/job/work.h"
@@ -32,6 +34,12 @@ struct Outcome {
 // Thread-safe.
 class Runner {
  public:
+  struct Control {
+    // Polled from any thread. The run stops with its error.
+    codec::Checkpoint checkpoint = [] { return Status(); };
+    bool keeps_off_pool = false;  // Uses the calling thread alone.
+  };
+
   // Fails, naming the option, on an unusable back end or recipe folder.
   static StatusOr<std::unique_ptr<Runner>> Create(const Options& options);
 
@@ -40,11 +48,13 @@ class Runner {
   StatusOr<Outcome> Process(const v1::Item& item, std::span<const std::byte> input);
 
   // The two halves of Process, between which a server admits the item. Prepare reads only an
-  // image's headers and nothing of a tensor. Run polls `checkpoint`, from any thread, and stops
-  // with its error.
+  // image's headers and nothing of a tensor.
   StatusOr<Work> Prepare(const v1::Item& item, std::string_view file) const;
-  StatusOr<Outcome> Run(const Work& work, std::span<const std::byte> input,
-                        const codec::Checkpoint& checkpoint);
+  StatusOr<Outcome> Run(const Work& work, std::span<const std::byte> input, const Control& control);
+
+  // Runs on the calling thread, and never puts the input together. Requires CanReadRows.
+  StatusOr<Outcome> Run(const Work& work, const Pieces& input, const Control& control);
+  static bool CanReadRows(const Work& work);
 
   StatusOr<v1::ExplainResponse> Explain(const v1::Item& item, std::string_view file) const;
 
@@ -55,14 +65,16 @@ class Runner {
   const Limits& limits() const { return limits_; }  // With the memory budget filled in.
 
  private:
-  Runner(const Limits& limits, recipe::Catalog catalog, std::unique_ptr<Executor> executor);
+  Runner(const Limits& limits, recipe::Catalog catalog, std::unique_ptr<Executor> serial_executor,
+         std::unique_ptr<Executor> executor);
 
   StatusOr<Buffer> Decode(const Work& work, std::span<const std::byte> input,
                           const codec::Checkpoint& checkpoint);
-  // `input` is the file if the work streams its rows, and otherwise the pixels.
-  StatusOr<Buffer> Resize(const Work& work, const ResizeSpec& spec,
-                          std::span<const std::byte> input, const codec::Checkpoint& checkpoint,
-                          Timings& timings);
+  // Plans, resizes and encodes each output.
+  using Resize = std::function<Status(const Plan& plan, std::span<std::byte> output,
+                                      Timings& timings, std::string& backend)>;
+  StatusOr<Outcome> MakeOutputs(const Work& work, Timings timings,
+                                const codec::Checkpoint& checkpoint, const Resize& resize);
   StatusOr<Buffer> Encode(const TensorInfo& tensor, const Buffer& pixels,
                           const codec::EncodeOptions& options);
 
@@ -70,7 +82,8 @@ class Runner {
   const recipe::Catalog catalog_;
   PlanCache plans_;
   BufferPool buffers_;
-  std::unique_ptr<Executor> executor_;  // Last, so that its tasks end before the rest goes.
+  std::unique_ptr<Executor> serial_executor_;  // Null if the GPU does the work.
+  std::unique_ptr<Executor> executor_;         // Last, so that its tasks end before the rest goes.
 };
 
 // Runs `function`, which returns a Status or a StatusOr, and makes an exception the item's error.

@@ -9,6 +9,7 @@
 #include "core/base/errors.h"
 #include "server/recipe/convert.h"
 #include "server/recipe/spec.h"
+#include "server/recipe/validate.h"
 
 namespace halfpixel::job {
 namespace {
@@ -111,16 +112,24 @@ StatusOr<recipe::Input> DescribeImage(std::string_view file, Work& work) {
                        .is_palette_or_bilevel = work.image->is_palette || work.image->is_bilevel};
 }
 
-Status AddOutputs(const v1::Item& item, const recipe::Input& input, Work& work) {
+// The engine sees one box at a time, and so cannot say which.
+Status AboutBox(int index, ResizeSpec spec, const Status& error) {
+  spec.box.reset();
+  if (Resolve(spec).status().message() == error.message()) return error;  // No box's fault.
+  constexpr std::string_view kField = "boxes";
+  std::string_view message = error.message();
+  if (message.starts_with(Concat(kField, ": "))) message.remove_prefix(kField.size() + 2);
+  return {error.code(), error.reason(), Concat(kField, "[", index, "]: ", message)};
+}
+
+Status AddOutputs(const v1::Item& item, const recipe::Input& input, const PlanCache& plans,
+                  Work& work) {
   HP_ASSIGN_OR_RETURN(ResizeSpec spec, recipe::ToSpec(work.recipe, input));
   for (int i = 0; i < std::max(item.boxes_size(), 1); ++i) {
     if (!item.boxes().empty()) spec.box = recipe::FromProto(item.boxes(i));
-    StatusOr<Resolution> resolution = Resolve(spec);
-    if (!resolution.ok()) {
-      const Status& error = resolution.status();
-      if (item.boxes().empty()) return error;
-      return {error.code(), error.reason(), Concat("boxes[", i, "]: ", error.message())};
-    }
+    StatusOr<Resolution> resolution = plans.Resolve(spec);
+    if (!resolution.ok())
+      return spec.box ? AboutBox(i, spec, resolution.status()) : resolution.status();
     work.outputs.push_back({spec, *std::move(resolution)});
   }
   return {};
@@ -139,6 +148,11 @@ Status DescribeResult(Work& work) {
     *info.mutable_geometry() = recipe::ToProto(resolution.geometry, work.pixels);
   }
   if (!work.encode) return {};
+  if (work.decode.color == codec::Color::kIndices && recipe::TakesQuality(format)) {
+    work.result.add_warnings(
+        Concat("output.format: ", codec::FormatName(work.encode->format),
+               " is lossy and changes the indices of a mask; use png or tiff"));
+  }
   if (const std::optional<std::string> warning =
           codec::DroppedProfileWarning(work.outputs.front().resolution.output, *work.encode)) {
     work.result.add_warnings(*warning);
@@ -148,7 +162,7 @@ Status DescribeResult(Work& work) {
 
 // Lets the decoder do as much of the shrinking as it can. The result was described from the full
 // size and stays so. Boxes and ONNX's rules name full-size pixels, so they need a full decode.
-Status ShrinkWhileDecoding(std::string_view file, Work& work) {
+Status ShrinkWhileDecoding(std::string_view file, const PlanCache& plans, Work& work) {
   if (!work.recipe.decode().fast_jpeg() || !work.image) return {};
   Work::Output& output = work.outputs.front();
   auto* spatial = std::get_if<SpatialResize>(&output.spec.resize);
@@ -168,7 +182,7 @@ Status ShrinkWhileDecoding(std::string_view file, Work& work) {
   output.spec.input = scaled.tensor;
   spatial->size = size_rule::Exact{{x.resized_length, y.resized_length}};
   spatial->no_enlarge = false;
-  HP_ASSIGN_OR_RETURN(output.resolution, Resolve(output.spec));
+  HP_ASSIGN_OR_RETURN(output.resolution, plans.Resolve(output.spec));
   return {};
 }
 
@@ -219,7 +233,7 @@ Status CountCost(const Limits& limits, int threads, Work& work) {
 }  // namespace
 
 StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_view file,
-                        const Limits& limits, int threads) {
+                        const Limits& limits, const PlanCache& plans, const Executor& executor) {
   HP_RETURN_IF_ERROR(
       CheckLimit("boxes", item.boxes_size(), "boxes", limits.max_boxes, "--max-boxes"));
   Work work{.recipe = std::move(recipe)};
@@ -227,12 +241,12 @@ StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_vie
   HP_ASSIGN_OR_RETURN(const recipe::Input input, item.has_tensor()
                                                      ? DescribeTensor(item.tensor(), limits, work)
                                                      : DescribeImage(file, work));
-  HP_RETURN_IF_ERROR(AddOutputs(item, input, work));
+  HP_RETURN_IF_ERROR(AddOutputs(item, input, plans, work));
   HP_RETURN_IF_ERROR(CheckInputSize(work.input_bytes, limits));
   HP_RETURN_IF_ERROR(DescribeResult(work));
-  HP_RETURN_IF_ERROR(ShrinkWhileDecoding(file, work));
-  work.streams_rows = StreamsRows(work);
-  HP_RETURN_IF_ERROR(CountCost(limits, threads, work));
+  HP_RETURN_IF_ERROR(ShrinkWhileDecoding(file, plans, work));
+  work.streams_rows = executor.backend() != "cuda" && StreamsRows(work);
+  HP_RETURN_IF_ERROR(CountCost(limits, executor.threads(), work));
   return work;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "halfpixel/executor.h"
 #include "halfpixel/plan.h"
 #include "halfpixel/spec.h"
 #include "halfpixel/status.h"
@@ -40,7 +41,7 @@ struct Work {
 // Fails if the item is invalid or over a limit. `recipe` is the item's, expanded. `file` is not
 // looked at if the item is a tensor.
 StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_view file,
-                        const Limits& limits, int threads);
+                        const Limits& limits, const PlanCache& plans, const Executor& executor);
 
 // What can be checked of any input from its length alone.
 Status CheckInputSize(int64_t size_bytes, const Limits& limits);

@@ -1,11 +1,13 @@
 #include "server/rpc/call.h"
 
+#include <google/protobuf/util/time_util.h>
 #include <grpc/grpc.h>
 
 #include <string>
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/rpc/traceparent.h"
 
 namespace halfpixel::rpc {
 namespace {
@@ -20,6 +22,17 @@ grpc::Status ToGrpc(const Status& status) {
     message.replace(cut, std::string::npos, "...");
   }
   return {static_cast<grpc::StatusCode>(status.code()), message};
+}
+
+// A client is a connection, except that gRPC gives all those of a Unix socket one name.
+job::Caller Identify(const grpc::CallbackServerContext& context) {
+  job::Caller caller{.peer = context.peer()};
+  caller.client = std::hash<std::string>()(caller.peer);
+  const auto& metadata = context.client_metadata();
+  if (const auto found = metadata.find("traceparent"); found != metadata.end()) {
+    caller.traceparent = ValidTraceparent({found->second.data(), found->second.size()});
+  }
+  return caller;
 }
 
 }  // namespace
@@ -66,11 +79,36 @@ Backend::Backend(const ServerOptions& options, job::Runner& runner)
     : options(options),
       workshop(runner),
       max_items_in_flight(2 * runner.executor().threads() + 4),
-      turns(max_items_in_flight) {}
+      intake(workshop.memory,
+             {max_items_in_flight, options.max_queued_calls, options.max_message_bytes}) {}
 
 Status MoveOn(const char* why) {
   return {StatusCode::kUnavailable, kMoveOn,
           Concat(why, "; call again and resend what is unanswered")};
+}
+
+job::Pieces ToPieces(Slices slices) {
+  // Before taking views: a short slice holds its bytes within itself.
+  const auto owner = std::make_shared<const Slices>(std::move(slices));
+  job::Pieces pieces{.owners = {owner}};
+  pieces.views.reserve(owner->size());
+  for (const grpc::Slice& slice : *owner) pieces.views.push_back(AsChars(slice));
+  return pieces;
+}
+
+v1::Timings ToProto(const job::Timings& timings) {
+  v1::Timings wire;
+  const auto set = [&](auto field, std::chrono::nanoseconds time) {
+    if (time.count() == 0) return;
+    *(wire.*field)() = google::protobuf::util::TimeUtil::NanosecondsToDuration(time.count());
+  };
+  set(&v1::Timings::mutable_total, timings.total);
+  set(&v1::Timings::mutable_queue, timings.queue);
+  set(&v1::Timings::mutable_plan, timings.plan);
+  set(&v1::Timings::mutable_decode, timings.decode);
+  set(&v1::Timings::mutable_resize, timings.resize);
+  set(&v1::Timings::mutable_encode, timings.encode);
+  return wire;
 }
 
 Call::Call(Backend& backend, grpc::CallbackServerContext& context)
@@ -80,6 +118,8 @@ Call::Call(Backend& backend, grpc::CallbackServerContext& context)
 
 void Call::Begin() {
   const std::shared_ptr<Call> self = shared_from_this();
+  job_context_ = std::make_shared<const job::Job::Context>(
+      job::Job::Context{backend_.workshop, Identify(context_), strand_, Event([] {})});
   Post([this, self] { draining_ = backend_.calls.Add(self); });
 }
 
@@ -99,8 +139,10 @@ void Call::End(const Status& status) {
   ended_ = true;
   message_.reset();
   Abandon(status);
+  WatchPace();
   if (!status.ok()) context_.AddTrailingMetadata(kReasonKey, status.reason());
-  Finish(ToGrpc(status));
+  last_status_ = ToGrpc(status);
+  FinishIfDelivered();
 }
 
 void Call::EndWith(const grpc::ByteBuffer& reply) {
@@ -108,7 +150,19 @@ void Call::EndWith(const grpc::ByteBuffer& reply) {
   writing_ = true;
   last_transfer_ = Clock::now();
   outgoing_ = reply;
-  StartWriteAndFinish(&outgoing_, {}, grpc::Status::OK);
+  if (!draining_) return StartWriteAndFinish(&outgoing_, {}, grpc::Status::OK);
+  last_status_ = grpc::Status::OK;
+  StartWrite(&outgoing_);
+}
+
+// A stopping gRPC closes a socket as its last call ends. Anything that the client then sends resets
+// the connection, and the answers that it has not yet read are lost. So they get a head start.
+void Call::FinishIfDelivered() {
+  constexpr auto kHeadStart = std::chrono::milliseconds(200);
+  if (!last_status_ || (draining_ && (writing_ || Clock::now() < last_write_ + kHeadStart))) return;
+  const grpc::Status status = *last_status_;
+  last_status_.reset();
+  Finish(status);
 }
 
 std::function<void()> Call::Event(std::function<void()> event) {
@@ -118,12 +172,17 @@ std::function<void()> Call::Event(std::function<void()> event) {
       if (!call || call->ended_) return;
       event();
       if (!call->ended_) call->Advance();
+      call->WatchPace();
     });
   };
 }
 
-std::shared_ptr<job::Job> Call::NewJob() {
-  return std::make_shared<job::Job>(backend_.workshop, strand_, Event([] {}));
+std::shared_ptr<job::Job> Call::NewJob(std::string id, Clock::duration waited) {
+  return std::make_shared<job::Job>(job_context_, std::move(id), waited);
+}
+
+void Call::ReportError(const Status& error, bool is_item) const {
+  backend_.workshop.report({.caller = caller(), .status = error, .is_item = is_item});
 }
 
 void Call::OnReadDone(bool ok) {
@@ -131,6 +190,7 @@ void Call::OnReadDone(bool ok) {
     reading_ = false;
     last_transfer_ = Clock::now();
     if (ok) {
+      pace_.Count(static_cast<int64_t>(incoming_.Length()), last_transfer_);
       message_ = TakeSlices(incoming_);
     } else if (context_.IsCancelled()) {
       EndCancelled();
@@ -141,9 +201,14 @@ void Call::OnReadDone(bool ok) {
 }
 
 void Call::OnWriteDone(bool ok) {
+  strand_->Post([self = shared_from_this(), ok] {  // Even once ended.
+    if (ok) self->last_write_ = Clock::now();
+    if (self->ended_) self->writing_ = false;
+  });
   Post([this, ok] {
     writing_ = false;
     last_transfer_ = Clock::now();
+    pace_.Count(static_cast<int64_t>(outgoing_.Length()), last_transfer_);
     outgoing_.Clear();
     if (!ok) EndCancelled();
   });
@@ -167,15 +232,32 @@ void Call::OnDone() {
 }
 
 void Call::Tick() {
-  strand_->Post([self = shared_from_this()] {
-    // A status would wait behind the unread reply, so only cancelling frees that reply's memory.
-    if (!self->done_ && self->writing_ &&
-        self->quiet_time() > self->backend_.options.stream_idle_timeout) {
-      grpc_call_cancel_with_status(self->core_call_, GRPC_STATUS_CANCELLED,
-                                   "the client stopped reading", nullptr);
-    }
+  strand_->Post([self = shared_from_this()] {  // Even once ended.
+    self->CutIfStalled();
+    self->FinishIfDelivered();
   });
   Post([this] { OnTick(); });
+}
+
+void Call::WatchPace() { pace_.SetWaiting(writing_ || (!ended_ && AwaitsData()), Clock::now()); }
+
+// A slow client does no harm until others need its memory, and gets more time until then.
+void Call::CutIfStalled() {
+  if (done_ || cut_) return;
+  const ServerOptions& options = backend_.options;
+  const Clock::duration lag = pace_.Lag(static_cast<int64_t>(outgoing_.Length()), Clock::now());
+  const bool in_the_way = lag > options.stall_timeout &&
+                          backend_.workshop.memory.stats().waiting > ItemsAwaitingMemory();
+  if (!in_the_way && lag <= options.stream_idle_timeout) return;
+
+  cut_ = true;
+  const Status why(StatusCode::kUnavailable, "STALLED",
+                   Concat("the client is too slow to ", writing_ ? "read its answers" : "send",
+                          in_the_way ? " (--stall-timeout)" : " (--stream-idle-timeout)"));
+  ReportError(why, /*is_item=*/false);
+  if (!writing_) return End(why);
+  // A status would wait behind the unread reply, so only cancelling frees that reply's memory.
+  grpc_call_cancel_with_status(core_call_, GRPC_STATUS_UNAVAILABLE, why.message().c_str(), nullptr);
 }
 
 void Call::EndCancelled() {

@@ -5,6 +5,7 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -12,7 +13,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "server/job/intake.h"
 #include "server/job/job.h"
+#include "server/job/pace.h"
 #include "server/rpc/wire.h"
 #include "server/server.h"
 
@@ -52,12 +55,17 @@ struct Backend {
   job::Workshop workshop;
   // Enough items to keep every thread busy while the next ones arrive.
   const int max_items_in_flight;
-  // A unary request's size is unknown until it is read, so only this many are read at a time.
-  job::Admission turns;
+  job::Intake intake;
+  // Set while memory has been short for so long that unary calls which must wait for it are
+  // refused, to get at those behind them.
+  std::atomic<bool> shedding = false;
   CallSet calls;
 };
 
 Status MoveOn(const char* why);
+
+job::Pieces ToPieces(Slices slices);
+v1::Timings ToProto(const job::Timings& timings);
 
 // A call as a state machine. Every event updates the state on the strand and is followed by
 // Advance, which starts whatever can now be done. Nothing is delivered once the call has ended.
@@ -74,6 +82,9 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   virtual void OnTick() = 0;
   // The call is ending: stop any work, with this status.
   virtual void Abandon(const Status& why) = 0;
+  // Whether an item holds memory for bytes that the client has yet to send.
+  virtual bool AwaitsData() const { return false; }
+  virtual int64_t ItemsAwaitingMemory() const { return 0; }
 
   // Asks for the next message, which arrives in `message_`; or else `input_closed_` is set.
   void Read();
@@ -89,7 +100,11 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   // Makes a callback that any thread may call, which runs `event` on the strand, then Advance.
   std::function<void()> Event(std::function<void()> event);
 
-  std::shared_ptr<job::Job> NewJob();
+  std::shared_ptr<job::Job> NewJob(std::string id, Clock::duration waited = {});
+  // For an error that no job reports.
+  void ReportError(const Status& error, bool is_item) const;
+
+  const job::Caller& caller() const { return job_context_->caller; }
   bool draining() const { return draining_; }
   Clock::duration quiet_time() const { return Clock::now() - last_transfer_; }
 
@@ -107,19 +122,27 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
 
   void Post(std::function<void()> event) { Event(std::move(event))(); }
   void Tick();
+  void WatchPace();
+  void CutIfStalled();
   void EndCancelled();
+  void FinishIfDelivered();
 
   const job::Workshop::Pass pass_ = backend_.workshop.NewPass();
   grpc::CallbackServerContext& context_;  // Valid only until the call has ended.
   grpc_call* const core_call_;            // Ours until gRPC is done.
   const std::shared_ptr<job::Strand> strand_ = std::make_shared<job::Strand>();
+  std::shared_ptr<const job::Job::Context> job_context_;  // Set by Begin.
+  job::Pace pace_;
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer outgoing_;
   Clock::time_point last_transfer_ = Clock::now();
+  Clock::time_point last_write_;
+  std::optional<grpc::Status> last_status_;  // Of a call that has ended, until it is sent.
   bool reading_ = false;
   bool writing_ = false;
   bool draining_ = false;
   bool ended_ = false;
+  bool cut_ = false;
   bool done_ = false;
 };
 

@@ -3,18 +3,19 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/job/estimate.h"
 
 namespace halfpixel::rpc {
 namespace {
 
-// A client that is slower than this to send its request stops keeping others from being read.
-constexpr auto kLongestReadInTurn = std::chrono::seconds(1);
+// How long a call may keep others unread: by sending slowly, or by waiting for memory or a thread.
+constexpr auto kPatience = std::chrono::milliseconds(500);
 
 Status Overloaded(const char* why) {
   return {StatusCode::kUnavailable, "OVERLOADED", Concat("the server is overloaded: ", why)};
 }
 
-// Waits, unread, for a turn, and keeps that until the reply is ready.
+// Waits, unread, for a turn.
 class QueuedCall : public Call {
  public:
   using Call::Call;
@@ -24,17 +25,23 @@ class QueuedCall : public Call {
   virtual void Serve() = 0;
 
   void Reply(const grpc::ByteBuffer& reply) {
-    turn_.reset();
+    place_.reset();
     EndWith(reply);
   }
 
-  void Abandon(const Status& /*why*/) override { turn_.reset(); }
+  void Abandon(const Status& /*why*/) override { place_.reset(); }
+
+  // Since the call was queued, given its turn, or read, whichever was last.
+  Clock::duration time_in_stage() const { return Clock::now() - since_; }
+  Clock::duration time_unread() const { return time_unread_; }
+
+  std::optional<job::Intake::Place> place_;
 
  private:
   enum class Stage { kNew, kQueued, kReading, kServing };
 
   void Advance() final {
-    if (message_) stage_ = Stage::kServing;
+    if (message_ && stage_ != Stage::kServing) Enter(Stage::kServing);
     if (stage_ == Stage::kServing) return Serve();
     if (draining()) return End(MoveOn("the server is stopping"));
     if (input_closed_) {
@@ -44,23 +51,22 @@ class QueuedCall : public Call {
   }
 
   void Enqueue() {
-    const job::Admission::Stats turns = backend_.turns.stats();
-    if (turns.held + turns.waiting >=
-        int64_t{backend_.max_items_in_flight} + backend_.options.max_queued_calls) {
-      return End(Overloaded("its queue is full (--max-queued-calls)"));
-    }
     Enter(Stage::kQueued);
-    turn_.emplace(backend_.turns);
-    turn_->Request(1, Event([this] {
-                     Enter(Stage::kReading);
-                     Read();
-                   }));
+    auto refuse = Event([this] { End(Overloaded("its queue is full (--max-queued-calls)")); });
+    auto read = Event([this] {
+      time_unread_ = time_in_stage();
+      Enter(Stage::kReading);
+      Read();
+    });
+    place_.emplace(backend_.intake, caller().client);
+    place_->Wait([read = std::move(read), refuse = std::move(refuse)](bool granted) {
+      granted ? read() : refuse();
+    });
   }
 
-  void OnTick() final {
-    const Clock::duration waited = Clock::now() - since_;
-    if (stage_ == Stage::kReading && waited > kLongestReadInTurn) turn_.reset();
-    if (waited < backend_.options.job.limits.item_timeout) return;
+  void OnTick() override {
+    if (stage_ == Stage::kReading && time_in_stage() > kPatience) place_->StepAside();
+    if (time_in_stage() < backend_.options.job.limits.item_timeout) return;
     if (stage_ == Stage::kQueued) {
       End(Overloaded("the call waited longer than --item-timeout"));
     } else if (stage_ == Stage::kReading) {
@@ -76,7 +82,7 @@ class QueuedCall : public Call {
 
   Stage stage_ = Stage::kNew;
   Clock::time_point since_;
-  std::optional<job::Admission::Claim> turn_;
+  Clock::duration time_unread_{};
 };
 
 class ResizeCall final : public QueuedCall {
@@ -85,33 +91,67 @@ class ResizeCall final : public QueuedCall {
 
  private:
   void Serve() override {
-    if (!job_) StartJob();
-    if (job_->awaits_admission()) {
-      if (Clock::now() - read_at_ < backend_.options.job.limits.item_timeout) return;
-      job_->Fail(Overloaded("no memory came free within --item-timeout"));
-    }
-    for (const grpc::Slice& slice : std::exchange(data_, {})) job_->Append(AsChars(slice));
+    if (!job_) return StartJob();
+    job_->FailIfLate();
+    if (!job_->done()) ShareTheWay();
     if (!job_->done()) return;
     if (const Status status = job_->status(); !status.ok()) return End(status);
     Reply(BuildReply(job_->outcome()));
   }
 
   void StartJob() {
-    job_ = NewJob();
-    read_at_ = Clock::now();
+    job_ = NewJob("", time_unread());
     v1::ResizeRequest request;
     StatusOr<Slices> data = ParseExcept(v1::ResizeRequest::kDataFieldNumber, *message_, request);
     message_.reset();
-    if (!data.ok()) return job_->Fail(data.status());
-    data_ = *std::move(data);
-    job_->Start({.item = std::move(*request.mutable_item()),
-                 .input_bytes = TotalSize(data_),
-                 .max_reply_bytes = backend_.options.max_message_bytes});
+    if (data.ok()) {
+      input_bytes_ = TotalSize(*data);
+      job_->Start({.item = std::move(*request.mutable_item()),
+                   .input_bytes = input_bytes_,
+                   .max_reply_bytes = backend_.options.max_message_bytes},
+                  ToPieces(*std::move(data)));
+    } else {
+      job_->Fail(data.status());
+    }
+    Event([] {})();  // Serves again, after an admission that was granted at once.
+  }
+
+  // Decides whether the calls behind this one may be read.
+  void ShareTheWay() {
+    if (job_->awaits_memory()) return AwaitMemory();
+    if (std::exchange(awaited_memory_, false)) backend_.shedding = false;
+    const int64_t budget = backend_.workshop.runner.limits().memory_budget_bytes;
+    if (job_->probing() && input_bytes_ > budget / job::kSmallFileShare && job_->crowded()) {
+      place_->Block();
+    } else if (job_->is_long() || time_in_stage() > kPatience) {
+      place_->StepAside();
+    } else {
+      place_->Serve();
+    }
+  }
+
+  // While memory comes free, the calls behind wait unread, which costs nothing. When it does not,
+  // they may be small enough to run, and the only way to get at them is to refuse the large.
+  void AwaitMemory() {
+    awaited_memory_ = true;
+    if (time_in_stage() > backend_.options.job.limits.item_timeout) {
+      return job_->Fail(Overloaded("no memory came free within --item-timeout"));
+    }
+    if (stepped_aside_ || !job_->crowded()) {
+      if (!std::exchange(stepped_aside_, true)) backend_.shedding = false;
+      return place_->StepAside();
+    }
+    if (backend_.intake.queued() > 0 && (backend_.shedding || time_in_stage() > kPatience)) {
+      backend_.shedding = true;
+      return job_->Fail(Overloaded("its memory is taken (--memory-budget)"));
+    }
+    place_->Block();
   }
 
   static grpc::ByteBuffer BuildReply(const std::shared_ptr<job::Outcome>& outcome) {
     v1::ResizeResponse head;
     *head.mutable_result() = std::move(outcome->result);
+    *head.mutable_timings() = ToProto(outcome->timings);
     MessageBuilder reply(head);
     for (const job::Buffer& data : outcome->data) {
       reply.Add(v1::ResizeResponse::kDataFieldNumber, {Borrow(data.chars(), outcome)});
@@ -120,21 +160,19 @@ class ResizeCall final : public QueuedCall {
   }
 
   void Abandon(const Status& why) override {
-    QueuedCall::Abandon(why);
     if (job_) {
       job_->Fail(why);
-    } else if (!why.ok() && !counted_) {
-      backend_.workshop.report({.code = why.code()});  // Refused unread, but an item all the same.
+    } else if (!why.ok()) {
+      ReportError(why, /*is_item=*/true);  // Refused unread, but an item all the same.
     }
-    counted_ = true;
     job_.reset();
-    data_.clear();
+    QueuedCall::Abandon(why);
   }
 
   std::shared_ptr<job::Job> job_;
-  Slices data_;
-  Clock::time_point read_at_;
-  bool counted_ = false;
+  int64_t input_bytes_ = 0;
+  bool awaited_memory_ = false;
+  bool stepped_aside_ = false;
 };
 
 class QueryCall final : public QueuedCall {
@@ -143,23 +181,48 @@ class QueryCall final : public QueuedCall {
       : QueuedCall(backend, context), query_(query) {}
 
  private:
+  // What the task needs, which may outlast the call.
+  struct Task {
+    Task(job::Workshop& workshop, job::ClientId client, Slices request)
+        : pass(workshop.NewPass()), claim(workshop.memory, client), request(std::move(request)) {}
+
+    job::Workshop::Pass pass;
+    job::Admission::Claim claim;
+    Slices request;
+  };
+
   void Serve() override {
     if (!message_) return;
-    job::Runner& runner = backend_.workshop.runner;
+    job::Workshop& workshop = backend_.workshop;
+    const int64_t size = TotalSize(*message_);
+    auto task = std::make_shared<Task>(workshop, caller().client, *std::exchange(message_, {}));
+    task->claim.Hold(2 * size);  // The document is copied into one piece.
+    const bool large = size > workshop.runner.limits().memory_budget_bytes / job::kSmallFileShare;
+    large && task->claim.crowded() ? place_->Block() : place_->Serve();
+
     auto reply = std::make_shared<std::optional<StatusOr<grpc::ByteBuffer>>>();
     auto deliver = Event([this, reply] {
       const StatusOr<grpc::ByteBuffer>& result = **reply;
       result.ok() ? Reply(*result) : End(result.status());
     });
-    runner.executor().Submit([&runner, pass = backend_.workshop.NewPass(), query = query_,
-                              request = *std::move(message_), reply, deliver] {
-      *reply = job::Guarded([&] { return query(runner, request); });
-      deliver();
-    });
-    message_.reset();
+    ticket_ = workshop.scheduler.Submit(
+        caller().client, job::EstimateTimeToScan(size),
+        [&runner = workshop.runner, query = query_, task = std::move(task), reply,
+         deliver](job::Scheduler::Where /*where*/) mutable {
+          *reply = job::Guarded([&] { return query(runner, task->request); });
+          task.reset();
+          deliver();
+        });
+  }
+
+  void Abandon(const Status& why) override {
+    backend_.workshop.scheduler.Withdraw(ticket_);
+    if (!why.ok()) ReportError(why, /*is_item=*/false);
+    QueuedCall::Abandon(why);
   }
 
   const Query query_;
+  job::Scheduler::Ticket ticket_;
 };
 
 class ConstantCall final : public Call {

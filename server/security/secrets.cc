@@ -1,7 +1,9 @@
 #include "server/security/secrets.h"
 
+#include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <openssl/ssl.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include <cstdio>
 #include <ctime>
 #include <memory>
+#include <stdexcept>
 #include <system_error>
 
 #include "core/base/errors.h"
@@ -53,11 +56,6 @@ StatusOr<std::vector<Certificate>> ParseCertificates(const char* name, const std
   if (!at_end) return InvalidOption(name, ": a certificate is damaged: ", cause);
   if (certificates.empty()) return InvalidOption(name, ": the file holds no PEM certificate");
   return certificates;
-}
-
-int64_t ToSeconds(const ASN1_TIME* time) {
-  std::tm parts{};
-  return ASN1_TIME_to_tm(time, &parts) == 1 ? timegm(&parts) : 0;
 }
 
 std::string_view Trim(std::string_view text) {
@@ -128,9 +126,26 @@ Status CheckKeyPair(const char* chain_name, const std::string& chain, const char
   return {};
 }
 
-Validity ValidityOf(const std::string& chain) {
+int64_t ExpiryOf(const std::string& chain) {
   const Certificate first(PEM_read_bio_X509(Open(chain).get(), nullptr, NoPassword, nullptr));
-  return {ToSeconds(X509_get0_notBefore(first.get())), ToSeconds(X509_get0_notAfter(first.get()))};
+  std::tm parts{};
+  return ASN1_TIME_to_tm(X509_get0_notAfter(first.get()), &parts) == 1 ? timegm(&parts) : 0;
+}
+
+Digest DigestOf(std::string_view token) {
+  Digest digest{};
+  if (!SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data())) {
+    throw std::runtime_error("SHA-256 failed: " + TakeCause());
+  }
+  return digest;
+}
+
+bool IsAmong(const Digest& digest, const std::vector<Digest>& known) {
+  int matches = 0;
+  for (const Digest& other : known) {
+    matches += CRYPTO_memcmp(digest.data(), other.data(), digest.size()) == 0;
+  }
+  return matches > 0;
 }
 
 }  // namespace halfpixel::security

@@ -2,6 +2,8 @@
 // the option at fault, and never quotes a secret.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,12 +25,15 @@ Status CheckAuthorities(const char* name, const std::string& pem);
 Status CheckKeyPair(const char* chain_name, const std::string& chain, const char* key_name,
                     const std::string& key);
 
-struct Validity {
-  int64_t not_before = 0;  // Seconds since 1970.
-  int64_t not_after = 0;
-};
+// In seconds since 1970, for the first certificate in a chain that CheckKeyPair has passed.
+int64_t ExpiryOf(const std::string& chain);
 
-// Of the first certificate in a chain that CheckKeyPair has passed.
-Validity ValidityOf(const std::string& chain);
+using Digest = std::array<unsigned char, 32>;
+
+// Digests all have one length, so comparing them does not give away a token's.
+Digest DigestOf(std::string_view token);
+
+// Takes the same time whichever matches, and however nearly.
+bool IsAmong(const Digest& digest, const std::vector<Digest>& known);
 
 }  // namespace halfpixel::security

@@ -2,7 +2,11 @@
 #include "halfpixel/client.h"
 
 #include <gtest/gtest.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -134,6 +138,47 @@ TEST(Client, GivesUpOnALostServer) {
   const Status status = Client::Connect(address).status();
   EXPECT_EQ(status.reason(), "UNREACHABLE");
   EXPECT_NE(status.message().find(address), std::string::npos);
+}
+
+TEST(Client, RefusesAPortThatWouldWrapAround) {
+  const std::unique_ptr<Server> server = *Server::Start({.listen = {"127.0.0.1:0"}});
+  const std::string& address = server->addresses().front();
+  const int port = std::stoi(address.substr(address.find(':') + 1));
+  EXPECT_EQ(Client::Connect("127.0.0.1:" + std::to_string(port + 65536)).status().reason(),
+            "INVALID_OPTION");
+}
+
+// A halfpixel-server process on a Unix socket.
+class ServerProcess {
+ public:
+  ServerProcess() {
+    const char* argv[] = {HALFPIXEL_SERVER, "--listen", address.c_str(), "--metrics-listen", "off",
+                          "--log-level",    "error",    nullptr};
+    if (posix_spawn(&pid, argv[0], nullptr, nullptr, const_cast<char**>(argv), nullptr) != 0) {
+      throw std::runtime_error("cannot start " HALFPIXEL_SERVER);
+    }
+  }
+
+  ~ServerProcess() {
+    kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
+    waitpid(pid, nullptr, 0);
+  }
+
+  const std::string address = "unix:" + testing::TempDir() + "frozen-" + std::to_string(getpid());
+  pid_t pid = 0;
+};
+
+TEST(Client, GivesUpOnAFrozenServer) {
+  const ServerProcess server;
+  const auto connect = [&] { return Client::Connect(server.address, {.silence_timeout = 2000ms}); };
+  StatusOr<Client> client = connect();
+  for (int i = 0; i < 600 && !client.ok(); ++i, client = connect()) usleep(50'000);
+  ASSERT_TRUE(client.ok()) << client.status().message();
+  ASSERT_TRUE(client->Resize(Doubling("abc"), "abc").ok());
+  kill(server.pid, SIGSTOP);
+  waitpid(server.pid, nullptr, WUNTRACED);
+  EXPECT_EQ(client->Resize(Doubling("abc"), "abc").status().reason(), "UNREACHABLE");
 }
 
 INSTANTIATE_TEST_SUITE_P(, ClientTest, testing::Bool(),

@@ -1,6 +1,9 @@
-import re
+import subprocess
+
+import pytest
 
 from support.client import refused
+from support.paths import find_tool
 from support.samples import DOUBLE, encode, noise
 
 
@@ -31,6 +34,9 @@ def test_metrics_count_what_was_done(start_server):
         'stage_duration_seconds_count{stage="decode"}': 1,
         'stage_duration_seconds_count{stage="resize"}': 3,
         'stage_duration_seconds_count{stage="encode"}': 1,
+        'refusals_total{reason="UNSUPPORTED_FORMAT"}': 1,
+        'refusals_total{reason="OVERLOADED"}': 0,
+        "ready": 1,
         "plan_cache_misses_total": 2,
         "plan_cache_hits_total": 1,
         "plan_cache_plans": 2,
@@ -39,13 +45,41 @@ def test_metrics_count_what_was_done(start_server):
         f'build_info{{backend="{info.backend}",version="{info.version}"}}': 1,
     }
     assert {series: metrics[series] for series in expected} == expected
+    assert metrics["busy_seconds_total"] >= metrics['stage_duration_seconds_sum{stage="resize"}']
+    assert 0 < metrics["utilization_ratio"] < 1
 
 
-def test_names_follow_prometheus_rules(server):
-    text = server.metrics_text()
-    families = re.findall(r"^# TYPE (halfpixel_\S+) (\w+)$", text, re.MULTILINE)
-    assert families
-    for name, kind in families:
-        assert re.fullmatch("[a-z_]+", name) and f"# HELP {name} " in text
-        assert name.endswith("_total") == (kind == "counter")
-        assert name.endswith("_seconds") == (kind == "histogram")
+def test_promtool_accepts_the_metrics(start_server, authority):
+    server = start_server(*authority.issue("server").flags)
+    check = [find_tool("promtool"), "check", "metrics"]
+    result = subprocess.run(check, input=server.metrics_text(), capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "tls_certificate_expiry_timestamp_seconds" in server.metrics()
+
+
+def test_no_text_from_a_client_becomes_a_series(start_server):
+    server = start_server()
+    before = server.metrics().keys()
+    with refused("INVALID_ARGUMENT", "UNKNOWN_PRESET"):
+        server.run(noise(2, 2), preset='x"} 1\nforged')
+    assert server.metrics().keys() == before
+
+
+def test_the_port_serves_only_its_three_pages(server):
+    assert server.get("/livez") == server.get("/readyz?verbose") == (200, "ok\n")
+    assert server.get("/readyz", "HEAD") == (200, "")
+    assert server.get("/metrics", "PUT")[0] == 405
+    assert server.get("/")[0] == server.get("/README.md")[0] == 404
+
+
+@pytest.mark.parametrize("method", ["unary", "run"])
+def test_a_reply_times_the_stages_that_ran(server, method):
+    def stages(*item):
+        fields = getattr(server, method)(*item).timings.ListFields()
+        times = {field.name: time.ToNanoseconds() for field, time in fields}
+        assert times.pop("total") >= sum(times.values())
+        return set(times)
+
+    assert stages(noise(9, 9), DOUBLE) == {"queue", "plan", "resize"}
+    to_png = {**DOUBLE, "output": {"format": "png"}}
+    assert stages(encode(noise(9, 9)), to_png) == {"queue", "plan", "decode", "resize", "encode"}

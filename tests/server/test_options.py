@@ -3,27 +3,13 @@
 import json
 import os
 import socket
-import subprocess
 
 import pytest
 from numpy.testing import assert_array_equal
 
 from support.client import Client
-from support.paths import BIN, clean_environment
 from support.samples import DOUBLE, doubled, noise
-
-
-def failed_start(*flags, **variables):
-    ports = {"HALFPIXEL_LISTEN": "127.0.0.1:0", "HALFPIXEL_METRICS_LISTEN": "off"}
-    result = subprocess.run(
-        [BIN / "halfpixel-server", *flags],
-        env=clean_environment() | ports | variables,
-        capture_output=True,
-        text=True,
-        timeout=30,
-    )
-    assert result.returncode == 2, result.stderr
-    return result.stderr
+from support.server import failed_start
 
 
 def test_tcp_and_unix_sockets_together(start_server, tmp_path):
@@ -71,6 +57,8 @@ def test_a_taken_port_stops_start_up(server):
         ("--memory-budget", "nanGiB", "--memory-budget"),
         ("--max-message-bytes", "4GiB", "--max-message-bytes"),
         ("--item-timeout", "0s", "--item-timeout"),
+        ("--log-level", "loud", "debug, info"),
+        ("--token-file", "no-such-file", "no-such-file"),
         ("--recipes", "no-such-folder", "no-such-folder"),
     ],
 )

@@ -51,6 +51,7 @@ def refused(code: str, reason: str, *words: str) -> Iterator[None]:
 class Answer:
     id: str = ""
     result: Any = None
+    timings: Any = None
     error: ServiceError | None = None
     outputs: list[Any] = field(default_factory=list)  # Arrays, or bytes for image files.
 
@@ -112,7 +113,7 @@ def _assemble(messages: list[Any]) -> Answer:
     if first.HasField("error"):
         assert not data
         return Answer(first.id, error=ServiceError.from_item(first.error))
-    answer = Answer(first.id, first.result)
+    answer = Answer(first.id, first.result, first.timings)
     offset = 0
     for info in first.result.outputs:
         answer.outputs.append(_to_output(info, data[offset : offset + info.size_bytes]))
@@ -154,9 +155,15 @@ class OpenStream:
 class Client:
     """Methods that take `*args, **fields` take the arguments of make_item."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, tls: Any = None, **metadata: str) -> None:
+        """`tls` is gRPC's channel credentials. `metadata` goes with every call."""
         # A pool of its own, so that two clients are two connections.
-        self.channel = grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
+        options = [("grpc.use_local_subchannel_pool", 1)]
+        if tls:
+            self.channel = grpc.secure_channel(address, tls, options)
+        else:
+            self.channel = grpc.insecure_channel(address, options)
+        self._options = {"timeout": TIMEOUT, "metadata": tuple(metadata.items())}
 
     def method(self, name: str) -> Any:
         """The raw gRPC callable. It takes messages, or bytes to be sent as they are."""
@@ -169,12 +176,12 @@ class Client:
 
     def call(self, name: str, request: Any) -> Any:
         try:
-            return self.method(name)(request, timeout=TIMEOUT)
+            return self.method(name)(request, **self._options)
         except grpc.RpcError as error:
             raise ServiceError.from_rpc(error) from None
 
     def stream(self, messages: Iterable[Any]) -> Iterator[Answer]:
-        return read_answers(self.method("ResizeStream")(iter(messages), timeout=TIMEOUT))
+        return read_answers(self.method("ResizeStream")(iter(messages), **self._options))
 
     def open_stream(self) -> OpenStream:
         return OpenStream(self.method("ResizeStream"))
@@ -184,7 +191,8 @@ class Client:
         item, data = make_item(*args, **fields)
         reply = self.call("Resize", pb.ResizeRequest(item=item, data=data))
         pairs = zip(reply.result.outputs, reply.data, strict=True)
-        return Answer(result=reply.result, outputs=[_to_output(*pair) for pair in pairs])
+        outputs = [_to_output(*pair) for pair in pairs]
+        return Answer(result=reply.result, timings=reply.timings, outputs=outputs)
 
     def run(self, *args: Any, **fields: Any) -> Answer:
         """One item of any size through ResizeStream. Raises its error."""

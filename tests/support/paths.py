@@ -20,7 +20,8 @@ def missing(what: str) -> NoReturn:
 
 
 def find_tool(name: str) -> str:
-    found = shutil.which(name, path=ROOT / "build/tools/bin") or shutil.which(name)
+    unpacked = f"{ROOT}/build/tools/bin:{ROOT}/build/debian/usr/bin"
+    found = shutil.which(name, path=unpacked) or shutil.which(name)
     return found or missing(name)
 
 

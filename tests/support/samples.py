@@ -26,3 +26,12 @@ def encode(pixels: Any, file_format: str = "PNG", **options: Any) -> bytes:
 
 def sized(width: int, height: int, **spatial: Any) -> dict[str, Any]:
     return {"spatial": {"size": {"width": width, "height": height}, **spatial}}
+
+
+# Tens of billions of multiply-adds: far longer than any test lets it run.
+SLOW_BOXES = 1000
+SLOW = {
+    "source": noise(2000, 2000),
+    "recipe": {**sized(8, 8, filter="lanczos3"), "precise": True},
+    "boxes": [(0, 0, 2000, 2000)] * SLOW_BOXES,
+}

@@ -1,11 +1,13 @@
 """A real halfpixel-server process on free loopback ports."""
 
 import http.client
+import json
 import re
 import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from support.client import Client
 from support.paths import BIN, clean_environment
@@ -33,13 +35,13 @@ class Server(Client):
                 stderr=log,
             )
         try:
-            wait_until(lambda: " ready\n" in self.log or self.process.poll() is not None)
+            wait_until(lambda: '"message":"ready"' in self.log or self.process.poll() is not None)
             assert self.process.poll() is None, self.log
         except BaseException:
             self.process.kill()
             self.process.wait()
             raise
-        self.addresses: list[str] = re.findall(r"listening on (.+)", self.log)
+        self.addresses: list[str] = re.findall(r"listening on ([^\"]+)", self.log)
         self.address = self.addresses[0]
         self.metrics_address = "".join(re.findall(r"metrics on http://(.+)/metrics", self.log))
         super().__init__(self.address)
@@ -49,13 +51,27 @@ class Server(Client):
         """Everything that the process has printed."""
         return self._log_path.read_text(errors="replace")
 
-    def metrics_text(self) -> str:
+    def log_lines(self, **fields: object) -> list[dict[str, Any]]:
+        """The whole lines of the log that have these fields."""
+        lines = map(json.loads, self.log.split("\n")[:-1])
+        return [line for line in lines if fields.items() <= line.items()]
+
+    def get(self, path: str, method: str = "GET") -> tuple[int, str]:
+        """The status and the body of a page on the metrics port."""
         connection = http.client.HTTPConnection(self.metrics_address, timeout=30)
         try:
-            connection.request("GET", "/metrics")
-            return connection.getresponse().read().decode()
+            connection.request(method, path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
         finally:
             connection.close()
+
+    def metrics_text(self) -> str:
+        return self.get("/metrics")[1]
+
+    def peak_resident_bytes(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) << 10
 
     def metrics(self) -> dict[str, float]:
         """By series, without the prefix: `items_total{code="OK"}`."""
@@ -73,3 +89,17 @@ class Server(Client):
             assert self.process.wait(30) == 0, self.log
         finally:
             self.process.kill()
+
+
+def failed_start(*flags: object, **variables: str) -> str:
+    """What a server prints when it refuses to start."""
+    ports = {"HALFPIXEL_LISTEN": "127.0.0.1:0", "HALFPIXEL_METRICS_LISTEN": "off"}
+    result = subprocess.run(
+        [BIN / "halfpixel-server", *map(str, flags)],
+        env=clean_environment() | ports | variables,
+        capture_output=True,
+        text=True,
+        timeout=30,
+    )
+    assert result.returncode == 2, result.stderr
+    return result.stderr

@@ -1,5 +1,6 @@
 """Cancellation, timeouts, MOVE_ON and SIGTERM."""
 
+import itertools
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,20 +9,12 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from numpy.testing import assert_array_equal
 
-from support.client import item_messages, make_item, refused
+from support.client import ServiceError, item_messages, make_item, refused
 from support.proto import pb
-from support.samples import DOUBLE, encode, noise, sized
+from support.samples import DOUBLE, SLOW, SLOW_BOXES, encode, noise, sized
 from support.server import wait_until
 
 PIXELS = noise(20, 30, 3)
-
-# Tens of billions of multiply-adds: far longer than any test lets it run.
-SLOW_BOXES = 1000
-SLOW = {
-    "source": noise(2000, 2000),
-    "recipe": {**sized(8, 8, filter="lanczos3"), "precise": True},
-    "boxes": [(0, 0, 2000, 2000)] * SLOW_BOXES,
-}
 
 
 def boxes_begun(server):
@@ -57,6 +50,25 @@ def test_cancelling_stops_running_work(start_server, method):
     wait_until(lambda: boxes_begun(server) > 0)
     call.cancel()
     assert_stopped_early(server, "CANCELLED")
+
+
+@pytest.mark.parametrize("code", ["CANCELLED", "DEADLINE_EXCEEDED"])
+def test_work_that_waits_for_a_thread_is_stopped_there(start_server, code):
+    server = start_server("--threads", 1, "--item-timeout", "1h")
+    running = server.method("ResizeStream")(iter(item_messages("slow", **SLOW)))
+    wait_until(lambda: boxes_begun(server) > 0)
+    # Not small enough to overtake.
+    messages = item_messages("queued", **{**SLOW, "boxes": SLOW["boxes"][:500]})
+    if code == "DEADLINE_EXCEEDED":
+        messages[0].start.timeout.FromMilliseconds(700)
+    queued = server.method("ResizeStream")(iter(messages))
+    server.wait_for("items_awaiting_thread", 1)
+    if code == "CANCELLED":
+        queued.cancel()
+    server.wait_for(f'items_total{{code="{code}"}}', 1)
+    metrics = server.metrics()
+    assert (metrics["items_awaiting_thread"], metrics['items_total{code="OK"}']) == (0, 0)
+    running.cancel()
 
 
 def test_cancelling_frees_a_half_sent_item(start_server):
@@ -109,7 +121,7 @@ def test_a_client_that_stops_reading_loses_its_memory(start_server):
     stream.send(item_messages("large", PIXELS, sized(8000, 4000, filter="nearest")))
     server.wait_for('items_total{code="OK"}', 1)
     server.wait_for("memory_held_bytes", 0)
-    with refused("CANCELLED", ""):
+    with refused("UNAVAILABLE", "", "too slow to read"):
         next(stream.answers)
 
 
@@ -124,6 +136,7 @@ def test_sigterm_finishes_begun_items(start_server):
 
     server.process.terminate()
     assert next(health).status == health_pb2.HealthCheckResponse.NOT_SERVING
+    assert (server.get("/readyz")[0], server.get("/livez")[0]) == (503, 200)
     with refused("UNAVAILABLE", "MOVE_ON", "stopping"):
         next(idle.answers)
     stream.send(rest + item_messages("late", PIXELS))
@@ -132,6 +145,42 @@ def test_sigterm_finishes_begun_items(start_server):
         next(stream.answers)
     # The health watcher is still connected, and must not hold the server for ten minutes.
     assert server.process.wait(30) == 0
+
+
+def test_sigterm_under_load_answers_every_item_that_was_begun(start_server):
+    server = start_server("--log-level", "debug", "--memory-budget", "32MiB")
+    pixels = noise(700, 700, 3)
+
+    def streamed(name):
+        endless = (m for i in itertools.count() for m in item_messages(f"{name}-{i}", pixels))
+        ids = []
+        with refused("UNAVAILABLE", "MOVE_ON", "stopping"):
+            for answer in server.stream(endless):
+                assert_array_equal(answer.outputs, [pixels])
+                ids.append(answer.id)
+        return ids
+
+    def unary():
+        for count in itertools.count():
+            try:
+                assert_array_equal(server.unary(pixels).outputs, [pixels])
+            except ServiceError as error:
+                assert error.code in ("UNAVAILABLE", "CANCELLED")
+                return [""] * count
+
+    with ThreadPoolExecutor(8) as pool:
+        callers = [pool.submit(streamed, name) for name in "abcd"]
+        callers += [pool.submit(unary) for _ in range(4)]
+        wait_until(lambda: all(f'"id":"{name}-3"' in server.log for name in "abcd"))
+        server.process.terminate()
+        answered = [item for caller in callers for item in caller.result()]
+    assert server.process.wait(30) == 0
+    done = [line.get("id", "") for line in server.log_lines(message="item done")]
+    assert sorted(answered) == sorted(done)
+    # Only unary calls that were still unread are turned away.
+    failed = server.log_lines(message="item failed")
+    assert all("id" not in line and line["reason"] == "MOVE_ON" for line in failed)
+    assert server.log_lines()[-1]["message"] == "stopped"
 
 
 def test_work_that_outlasts_the_drain_is_unavailable(start_server):

@@ -78,7 +78,7 @@ def test_import_recipe(server):
 
 def test_server_info_has_the_documented_defaults(server):
     info = server.info()
-    assert info.backend == info.available_backends[-1]
+    assert info.backend == [name for name in info.available_backends if name != "cuda"][-1]
     assert info.input_formats == ["jpeg", "png", "webp", "tiff", "bmp", "gif"]
     assert info.output_formats == ["jpeg", "png", "webp", "tiff"]
     names = [preset.name for preset in info.presets]
@@ -95,6 +95,9 @@ def test_server_info_has_the_documented_defaults(server):
         max_boxes=1024,
         max_multiply_adds=1 << 36,
         item_timeout={"seconds": 60},
+        max_rank=8,
+        stream_idle_timeout={"seconds": 300},
+        stream_age={"seconds": 300},
     )
 
 

@@ -1,0 +1,35 @@
+// Keeping the process's real memory near what the budget accounts for.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "server/job/buffer_pool.h"
+#include "server/job/caller.h"
+
+namespace halfpixel::job {
+
+// Sets malloc up for a server. Call it before any thread starts.
+void TuneMalloc(int64_t budget_bytes, int threads);
+
+// 0 if /proc does not say.
+int64_t ResidentBytes();
+
+// The pool and malloc each keep freed pages, and neither sees the other's. Thread-safe.
+class HeapGuard {
+ public:
+  // An eighth is kept clear for the messages that arrive between one look and the next.
+  HeapGuard(int64_t budget_bytes, BufferPool& pool)
+      : ceiling_(ResidentBytes() + budget_bytes - budget_bytes / 8), pool_(pool) {}
+
+  // Gives freed pages back to the system if the process has outgrown the budget, or would with
+  // `bytes` more.
+  void MakeRoom(int64_t bytes);
+
+ private:
+  const int64_t ceiling_;
+  BufferPool& pool_;
+  std::atomic<Clock::time_point> next_trim_{};
+};
+
+}  // namespace halfpixel::job

@@ -1,0 +1,41 @@
+#include "server/job/workshop.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace halfpixel::job {
+namespace {
+
+// An item's time runs from its admission, so more would only be admitted to time out.
+Admission::Work BacklogOfAThread(const Runner& runner) {
+  return Admission::Work(runner.limits().item_timeout) / 8;
+}
+
+}  // namespace
+
+Workshop::Workshop(Runner& runner)
+    : runner(runner),
+      memory(runner.limits().memory_budget_bytes,
+             BacklogOfAThread(runner) * runner.executor().threads()),
+      scheduler(runner.executor().threads(), [&runner](std::function<void()> task) {
+        runner.executor().Submit(std::move(task));
+      }) {
+  auto deserted = std::make_shared<std::promise<void>>();
+  deserted_ = deserted->get_future();
+  own_pass_ = Pass(this, [deserted](void* /*workshop*/) { deserted->set_value(); });
+  passes_ = own_pass_;
+}
+
+void Workshop::Close() {
+  own_pass_.reset();
+  deserted_.wait();
+}
+
+// Short items are bounded by the number that calls may have in flight. However long the others
+// are, each thread gets one.
+Admission::Work Workshop::WorkOf(Scheduler::Cost cost) const {
+  constexpr auto kShort = std::chrono::milliseconds(100);
+  return cost < kShort ? Admission::Work{} : std::min(cost, BacklogOfAThread(runner));
+}
+
+}  // namespace halfpixel::job
