@@ -195,7 +195,8 @@ class QueryCall final : public QueuedCall {
     if (!message_) return;
     job::Workshop& workshop = backend_.workshop;
     const int64_t size = TotalSize(*message_);
-    auto task = std::make_shared<Task>(workshop, caller().client, *std::exchange(message_, {}));
+    auto task = std::make_shared<Task>(workshop, caller().client, *std::move(message_));
+    message_.reset();
     task->claim.Hold(2 * size);  // The document is copied into one piece.
     const bool large = size > workshop.runner.limits().memory_budget_bytes / job::kSmallFileShare;
     large && task->claim.crowded() ? place_->Block() : place_->Serve();
