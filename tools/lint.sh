@@ -5,6 +5,8 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=tools/setup.sh
 source "$root/tools/setup.sh"
+# shellcheck source=tests/core/emulation/packages.sh
+source "$root/tests/core/emulation/packages.sh"
 cd "$root"
 
 install_packages "${build_packages[@]}" "${test_packages[@]}" clang-format clang-tidy git shellcheck
@@ -20,3 +22,7 @@ git ls-files -z '*.py' ':!tests' ':!*_pb2.py' | xargs -0 build/venv-lint/bin/myp
 
 build release all -DHALFPIXEL_TESTS=ON
 build/venv-lint/bin/python tools/tidy.py build/release
+if [[ $(uname -m) != aarch64 ]]; then
+  build_for_aarch64 halfpixel_kernels
+  build/venv-lint/bin/python tools/tidy.py build/aarch64 core/kernels/neon
+fi

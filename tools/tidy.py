@@ -1,4 +1,7 @@
-"""Run clang-tidy on every C++ file of a finished build, except those that passed as they are."""
+"""Run clang-tidy on every C++ file of a finished build, except those that passed as they are.
+
+Usage: tidy.py BUILD [FOLDER], where FOLDER limits it to the sources there.
+"""
 
 from __future__ import annotations
 
@@ -49,13 +52,18 @@ def check(source: Path, build: Path, key: str) -> bool:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
+    folder = Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else ROOT
     PASSED.mkdir(parents=True, exist_ok=True)
     version = output_of("clang-tidy", "--version").splitlines()[0]
     inputs = files_read(build)
     keys = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if source.suffix != ".cc" or source.is_relative_to(build):
+        if (
+            source.suffix != ".cc"
+            or source.is_relative_to(build)
+            or not source.is_relative_to(folder)
+        ):
             continue
         key = hashlib.sha256((version + entry["command"].replace(str(ROOT), "")).encode())
         for path in [ROOT / ".clang-tidy", *inputs[source]]:

@@ -6,6 +6,9 @@
 #include <cpuid.h>
 
 #include "core/kernels/avx2/avx2.h"
+#include "core/kernels/avx512/avx512.h"
+#elif defined(__aarch64__)
+#include "core/kernels/neon/neon.h"
 #endif
 
 namespace halfpixel::internal {
@@ -51,6 +54,47 @@ KernelTable Avx2Kernels() {
   table.unpremultiply = avx2::UnpremultiplyRow;
   return table;
 }
+
+bool HasAvx512() {
+  return HasAvx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+
+KernelTable Avx512Kernels() {
+  const bool vnni = __builtin_cpu_supports("avx512vnni");
+  const bool vbmi = __builtin_cpu_supports("avx512vbmi");
+  KernelTable table = ScalarKernels();
+  table.name = "avx512";
+  table.vertical_fixed = vnni ? avx512::VerticalFixedVnni : avx512::VerticalFixed;
+  table.vertical_float = avx512::VerticalFloat;
+  table.horizontal_fixed = !vnni  ? avx512::HorizontalFixed
+                           : vbmi ? avx512::HorizontalFixedVbmi
+                                  : avx512::HorizontalFixedVnni;
+  table.horizontal_float = avx512::HorizontalFloat;
+  table.pick = avx512::Pick;
+  table.store_float = avx512::StoreFloat;
+  table.normalize = avx512::Normalize;
+  table.normalize_planes = avx512::NormalizePlanes;
+  table.premultiply = avx512::PremultiplyRow;
+  table.unpremultiply = avx512::UnpremultiplyRow;
+  return table;
+}
+#elif defined(__aarch64__)
+KernelTable NeonKernels() {
+  KernelTable table = ScalarKernels();
+  table.name = "neon";
+  table.vertical_fixed = neon::VerticalFixed;
+  table.vertical_float = neon::VerticalFloat;
+  table.horizontal_fixed = neon::HorizontalFixed;
+  table.horizontal_float = neon::HorizontalFloat;
+  table.pick = neon::Pick;
+  table.store_float = neon::StoreFloat;
+  table.normalize = neon::Normalize;
+  table.normalize_planes = neon::NormalizePlanes;
+  table.premultiply = neon::PremultiplyRow;
+  table.unpremultiply = neon::UnpremultiplyRow;
+  return table;
+}
 #endif
 
 }  // namespace
@@ -60,6 +104,9 @@ const std::vector<KernelTable>& AvailableKernels() {
     std::vector<KernelTable> available = {ScalarKernels()};
 #if defined(__x86_64__)
     if (HasAvx2()) available.push_back(Avx2Kernels());
+    if (HasAvx512()) available.push_back(Avx512Kernels());
+#elif defined(__aarch64__)
+    available.push_back(NeonKernels());
 #endif
     return available;
   }();

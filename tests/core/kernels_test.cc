@@ -7,6 +7,8 @@
 #include <deque>
 #include <set>
 
+#include "core/kernels/avx512/avx512.h"
+#include "tests/core/random_spec.h"
 #include "tests/core/support.h"
 
 namespace halfpixel::test {
@@ -134,6 +136,49 @@ struct RandomSums {
   std::vector<ptrdiff_t> offsets;
 };
 
+// Bochs 2.7 converts a tie to float16 away from zero, where processors go to the even neighbour.
+// This asks the instruction itself, so that no kernel's bug can pass for the emulator's.
+bool MisroundsFloat16Ties() {
+#if defined(__x86_64__)
+  if (internal::FindKernels("avx2") == nullptr) return false;
+  float value = 1 + 0x1p-11F;
+  asm("vcvtps2ph $0, %0, %0" : "+x"(value));
+  return static_cast<uint16_t>(std::bit_cast<uint32_t>(value)) == 0x3c01;
+#else
+  return false;
+#endif
+}
+
+// Setting a float's last bit moves a tie away from zero, and changes how nothing else rounds.
+void StoreWithTiesAway(std::vector<float>& values, std::byte* out) {
+  for (float& value : values) {
+    if (std::isfinite(value)) value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) | 1);
+  }
+  internal::FindKernels("scalar")->store_float(values.data(), {}, DType::kFloat16, out,
+                                               values.size());
+}
+
+// Scalar for float16 outputs, with that fault.
+KernelTable ScalarWithTiesAway() {
+  static const KernelTable& scalar = *internal::FindKernels("scalar");
+  KernelTable table = scalar;
+  table.store_float = [](const float* in, const internal::StoreRule& rule, DType /*to*/,
+                         std::byte* out, size_t samples) {
+    std::vector<float> values(samples);
+    scalar.store_float(in, rule, DType::kFloat32, reinterpret_cast<std::byte*>(values.data()),
+                       samples);
+    StoreWithTiesAway(values, out);
+  };
+  table.normalize = [](const std::byte* in, DType from, const internal::GainPattern<float>& pattern,
+                       DType /*to*/, std::byte* out, size_t samples) {
+    std::vector<float> values(samples);
+    scalar.normalize(in, from, pattern, DType::kFloat32,
+                     reinterpret_cast<std::byte*>(values.data()), samples);
+    StoreWithTiesAway(values, out);
+  };
+  return table;
+}
+
 class Kernels : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
@@ -144,10 +189,15 @@ class Kernels : public testing::TestWithParam<const char*> {
   // Calls run(slot, output rows) with scalar's slot and with the tested table's.
   template <typename Slot, typename Run>
   void Compare(Slot KernelTable::*slot, int rows, DType type, size_t samples, Run run) const {
-    const KernelTable* reference = internal::FindKernels("scalar");
-    ASSERT_NE(tested_->*slot, reference->*slot) << "the slot still holds the scalar kernel";
+    const KernelTable reference = type == DType::kFloat16 && MisroundsFloat16Ties()
+                                      ? ScalarWithTiesAway()
+                                      : *internal::FindKernels("scalar");
+    for (const KernelTable& other : internal::AvailableKernels()) {
+      if (&other == tested_) continue;
+      ASSERT_NE(tested_->*slot, other.*slot) << "the slot holds the kernel of " << other.name;
+    }
     std::deque<GuardedBuffer> outputs;
-    for (const KernelTable* table : {reference, tested_}) {
+    for (const KernelTable* table : {&reference, tested_}) {
       std::vector<std::byte*> pointers(rows);
       for (std::byte*& pointer : pointers)
         pointer = outputs.emplace_back(samples * SampleBytes(type)).data();
@@ -284,7 +334,7 @@ TEST_P(Kernels, StoreFloat) {
     std::vector<long double> sums(RandomWidth(random));
     for (long double& sum : sums) {
       const double anywhere = std::ldexp(random.Real(-1, 1), static_cast<int>(random.Int(-30, 40)));
-      sum = random.Of<double>({anywhere, anywhere, std::nearbyint(random.Real(-600, 600)) / 2,
+      sum = random.Of<double>({anywhere, anywhere, std::nearbyint(random.Real(-600, 600)) / 2, 2049,
                                65519.9, 65520, NAN, INFINITY});
     }
     const Rows rows(Tensor::Of({DType::kFloat32, {}}, sums));
@@ -356,14 +406,63 @@ TEST_P(Kernels, Alpha) {
   compare(Rows(Tensor::Of({DType::kUint8, {}}, every_pair)), DType::kUint8, 4, 256 * 256);
 }
 
-INSTANTIATE_TEST_SUITE_P(InstructionSets, Kernels, testing::Values("avx2"),
-                         [](const auto& set) { return set.param; });
+// The other tests of the engine compare the sets too, but are too long for an emulator.
+TEST_P(Kernels, WholeEngine) {
+  const std::vector<std::string> backends = AvailableBackends();
+  ASSERT_EQ(std::count(backends.begin(), backends.end(), GetParam()), 1);
+  Seeded([&](Random& random) {
+    ResizeSpec spec =
+        random.OneIn(2) ? RandomSpatialSpec(random, 70) : RandomLibrarySpec(random, 70);
+    if (random.OneIn(2)) AddRandomFinish(random, spec);
+    const bool has_float16 =
+        spec.input.dtype == DType::kFloat16 || spec.output.dtype == DType::kFloat16;
+    if (has_float16 && MisroundsFloat16Ties()) return;
+    RunEverywhere(spec, Noise(spec.input, random));
+  });
+}
 
 #if defined(__x86_64__)
-TEST(KernelChoice, AutoIsTheVectorSetWhereThereIsOne) {
-  EXPECT_STREQ(internal::FindKernels("auto")->name,
-               __builtin_cpu_supports("avx2") ? "avx2" : "scalar");
+constexpr std::array kSets = {"avx2", "avx512"};
+
+// The set that "auto" should choose, and the extensions that it should use.
+std::string BestForThisProcessor() {
+  if (!__builtin_cpu_supports("avx512bw"))
+    return __builtin_cpu_supports("avx2") ? "avx2" : "scalar";
+  if (!__builtin_cpu_supports("avx512vnni")) return "avx512";
+  return __builtin_cpu_supports("avx512vbmi") ? "avx512+vnni+vbmi" : "avx512+vnni";
 }
+
+std::string ExtensionsOf(const KernelTable& table) {
+  using namespace internal::avx512;
+  if (table.vertical_fixed == VerticalFixedVnni) {
+    if (table.horizontal_fixed == HorizontalFixedVbmi) return "+vnni+vbmi";
+    return table.horizontal_fixed == HorizontalFixedVnni ? "+vnni" : "+vertical vnni only";
+  }
+  const bool is_plain = table.horizontal_fixed != HorizontalFixedVbmi &&
+                        table.horizontal_fixed != HorizontalFixedVnni;
+  return is_plain ? "" : "+horizontal vnni only";
+}
+#elif defined(__aarch64__)
+constexpr std::array kSets = {"neon"};
+
+std::string BestForThisProcessor() { return "neon"; }
+std::string ExtensionsOf(const KernelTable& /*table*/) { return ""; }
+#endif
+
+#if defined(__x86_64__) || defined(__aarch64__)
+INSTANTIATE_TEST_SUITE_P(InstructionSets, Kernels, testing::ValuesIn(kSets),
+                         [](const auto& set) { return set.param; });
+
+// Whoever runs this on a known processor says in HALFPIXEL_EXPECTED_KERNELS what it must choose.
+TEST(KernelChoice, AutoIsTheBestForTheProcessor) {
+  const KernelTable& chosen = *internal::FindKernels("auto");
+  const char* expected = std::getenv("HALFPIXEL_EXPECTED_KERNELS");
+  EXPECT_EQ(chosen.name + ExtensionsOf(chosen),
+            expected != nullptr ? expected : BestForThisProcessor());
+  EXPECT_EQ((*Executor::Create({"auto", 1}))->backend(), chosen.name);
+}
+#else
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Kernels);
 #endif
 
 }  // namespace

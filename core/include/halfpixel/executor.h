@@ -13,7 +13,8 @@
 
 namespace halfpixel {
 
-// The kernel sets that this build and this processor can run, slowest first: "scalar", "avx2".
+// The kernel sets that this build and this processor can run, slowest first: "scalar", then
+// "avx2" and "avx512", or "neon".
 // Then "cuda", if the machine has an NVIDIA GPU.
 std::vector<std::string> AvailableBackends();
 

@@ -4,12 +4,11 @@ HP_BEGIN_AVX2
 namespace halfpixel::internal::avx2 {
 namespace {
 
-// Both of these take whole vectors; scalar does what is left over.
-
 template <typename Out>
 void StoreVectors(const float* in, const StoreRule rule, Out* out, size_t samples) {
   const bool is_plain = rule.is_plain();
-  for (size_t i = 0; i < samples; i += kFloats) {
+  for (size_t position = 0; position < samples; position += kFloats) {
+    const size_t i = StepStart(position, kFloats, samples);
     __m256 values = _mm256_loadu_ps(in + i);
     if (!is_plain) {
       values = _mm256_mul_ps(values, _mm256_set1_ps(rule.scale));
@@ -25,7 +24,7 @@ void StoreVectors(const float* in, const StoreRule rule, Out* out, size_t sample
   }
 }
 
-// Returns the pattern's phase at the end.
+// Takes whole vectors, and returns the pattern's phase at the end.
 template <typename In, typename Out>
 size_t NormalizeVectors(const In* in, const GainPattern<float> pattern, Out* out, size_t samples) {
   const size_t advance = kFloats % pattern.period;
@@ -51,14 +50,6 @@ size_t NormalizeFrom(const In* in, const GainPattern<float>& pattern, DType to, 
   if (to == DType::kBfloat16)
     return NormalizeVectors(in, pattern, reinterpret_cast<Bfloat16*>(out), samples);
   return NormalizeVectors(in, pattern, reinterpret_cast<float*>(out), samples);
-}
-
-// Takes the first channel of the four pixels that start at byte `start`, as int32.
-constexpr Shuffle FirstChannelShuffle(int channels, int start) {
-  Shuffle shuffle{};
-  for (int byte = 0; byte < kLaneBytes; ++byte)
-    shuffle[byte] = byte % 4 == 0 ? start + byte / 4 * channels : kZeroByte;
-  return shuffle;
 }
 
 // The low lane starts with the first four pixels and the high one ends with the last four, so
@@ -101,12 +92,10 @@ void NormalizePlanes(const uint8_t* in, size_t channels, const float* gain, cons
 }
 
 void StoreFloat(const float* in, const StoreRule& rule, DType to, std::byte* out, size_t samples) {
-  const size_t whole = samples - samples % kFloats;
+  if (samples < kFloats) return scalar::StoreReal(in, rule, to, out, samples);
   VisitNarrowType(to, [&](auto zero) {
-    StoreVectors(in, rule, reinterpret_cast<decltype(zero)*>(out), whole);
+    StoreVectors(in, rule, reinterpret_cast<decltype(zero)*>(out), samples);
   });
-  if (whole < samples)
-    scalar::StoreReal(in + whole, rule, to, out + whole * SampleBytes(to), samples - whole);
 }
 
 void Normalize(const std::byte* in, DType from, const GainPattern<float>& pattern, DType to,

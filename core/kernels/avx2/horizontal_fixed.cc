@@ -23,27 +23,6 @@ struct RowPair {
   }
 };
 
-// Takes each channel's samples in pixels `first` and `first` + 1, as int16.
-constexpr Shuffle PairShuffle(int channels, int sample_bytes, int first) {
-  Shuffle shuffle{};
-  for (int byte = 0; byte < kLaneBytes; ++byte) {
-    const int sample = (first + byte % 4 / 2) * channels + byte / 4;
-    const bool used = byte / 4 < channels && byte % 2 < sample_bytes;
-    shuffle[byte] = used ? sample * sample_bytes + byte % 2 : kZeroByte;
-  }
-  return shuffle;
-}
-
-// Closes the gaps between units that hold fewer than four samples.
-constexpr Shuffle CompactShuffle(int unit_samples, int sample_bytes) {
-  Shuffle shuffle{};
-  const int unit_bytes = unit_samples * sample_bytes;
-  for (int byte = 0; byte < kLaneBytes; ++byte) {
-    shuffle[byte] = (byte / unit_bytes * 4 * sample_bytes + byte % unit_bytes) % kLaneBytes;
-  }
-  return shuffle;
-}
-
 // Each of the next three sums one unit, which is four int32 in each lane, for kPairsOfRows pairs
 // of rows. kPairs is the pairs of taps, or 0 if that is not constant.
 
@@ -301,7 +280,7 @@ struct HorizontalFixedKernel {
 }  // namespace
 
 void HorizontalFixed(const FixedTable& table, const Strip& strip) {
-  RunFixed<HorizontalFixedKernel>(table.format, table, strip);
+  RunFixed<Fixed, HorizontalFixedKernel>(table.format, table, strip);
 }
 
 }  // namespace halfpixel::internal::avx2

@@ -165,32 +165,34 @@ template <int kRows, int kTaps>
 
 // Three or four channels: each lane holds one pixel of one row. A fourth sample that is not the
 // pixel's own is overwritten by the next.
-void RunPixels(const Table& table, const Rows<4> rows) {
+[[gnu::noinline]] void RunPixels(const Table& table, const Rows<4>& strip) {
+  const Rows<4> rows = strip;
   const RowTaps<float> taps = table.taps;
   const size_t channels = taps.channels;
   const size_t pixels = taps.first.size();
   for (size_t j = 0; j < pixels; ++j) {
     const float* weights = taps.weights + j * taps.stride;
     size_t offset = (taps.first[j] - taps.origin) * channels;
-    __m256 sums[2] = {};
-    for (int tap = 0; tap < taps.count[j]; ++tap, offset += channels) {
+    __m256 upper = _mm256_setzero_ps();
+    __m256 lower = upper;
+    for (int tap = 0, count = taps.count[j]; tap < count; ++tap, offset += channels) {
       if (weights[tap] == 0) [[unlikely]]
         continue;
-      for (int i = 0; i < 2; ++i) {
-        const __m256i both = LoadLanes(rows.in[2 * i] + offset, rows.in[2 * i + 1] + offset);
-        sums[i] =
-            AddProduct(sums[i], _mm256_broadcast_ss(weights + tap), _mm256_castsi256_ps(both));
-      }
+      const __m256 weight = _mm256_set1_ps(weights[tap]);
+      upper =
+          AddProduct(upper, weight, _mm256_loadu2_m128(rows.in[1] + offset, rows.in[0] + offset));
+      lower =
+          AddProduct(lower, weight, _mm256_loadu2_m128(rows.in[3] + offset, rows.in[2] + offset));
     }
-    for (int i = 0; i < 4; ++i) {
-      const __m256i both = _mm256_castps_si256(sums[i / 2]);
-      const __m128i pixel = i % 2 == 0 ? Low(both) : High(both);
-      if (j + 1 < pixels || channels == 4) [[likely]] {
-        Store16(rows.out[i] + j * channels, pixel);
-      } else {
-        StorePart(reinterpret_cast<std::byte*>(rows.out[i] + j * channels), pixel,
-                  3 * sizeof(float));
-      }
+    if (j + 1 < pixels || channels == 4) [[likely]] {
+      _mm256_storeu2_m128(rows.out[1] + j * channels, rows.out[0] + j * channels, upper);
+      _mm256_storeu2_m128(rows.out[3] + j * channels, rows.out[2] + j * channels, lower);
+    } else {
+      const __m128i three = _mm_setr_epi32(-1, -1, -1, 0);
+      _mm_maskstore_ps(rows.out[0] + j * channels, three, _mm256_castps256_ps128(upper));
+      _mm_maskstore_ps(rows.out[1] + j * channels, three, _mm256_extractf128_ps(upper, 1));
+      _mm_maskstore_ps(rows.out[2] + j * channels, three, _mm256_castps256_ps128(lower));
+      _mm_maskstore_ps(rows.out[3] + j * channels, three, _mm256_extractf128_ps(lower, 1));
     }
   }
 }

@@ -12,6 +12,7 @@
 #include "core/base/constants.h"
 #include "core/kernels/avx2/avx2.h"
 #include "core/kernels/scalar/scalar.h"
+#include "core/kernels/vector_support.h"
 
 #if defined(__clang__)
 #define HP_BEGIN_AVX2 \
@@ -21,8 +22,6 @@
 #define HP_BEGIN_AVX2 _Pragma("GCC push_options") _Pragma("GCC target(\"avx2,fma,f16c\")")
 #define HP_END_AVX2 _Pragma("GCC pop_options")
 #endif
-
-#define HP_INLINE [[gnu::always_inline]] inline
 
 HP_BEGIN_AVX2
 namespace halfpixel::internal::avx2 {
@@ -70,25 +69,6 @@ HP_INLINE __m256i Broadcast(const WeightPair* pair) {
   int32_t bits = 0;
   std::memcpy(&bits, pair, sizeof(bits));
   return _mm256_set1_epi32(bits);
-}
-
-// Where a step along a row starts. The last one overlaps the one before instead of passing the end.
-HP_INLINE size_t StepStart(size_t position, size_t step, size_t samples) {
-  return position + step <= samples ? position : samples - step;
-}
-
-// Asks for a stretch of the rows that a later sum reads. The processor's own prefetcher does not
-// follow this many rows at once.
-template <size_t kBytes>
-HP_INLINE void PrefetchUpcoming(const RowSum& sum, const std::byte* in) {
-  for (int row = 0; row < sum.upcoming_rows; ++row) {
-    for (size_t line = 0; line < kBytes; line += 64) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be past the end of the input.
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(in) +
-                                                       sum.upcoming + sum.offsets[row] + line),
-                         0, 2);
-    }
-  }
 }
 
 HP_INLINE __m256 AddProduct(__m256 sum, __m256 weight, __m256 samples) {
@@ -159,8 +139,8 @@ HP_INLINE void StoreFloats(T* to, __m256 values) {
   }
 }
 
-// The formats that plans use, as compile-time facts.
-template <typename InType, typename OutType, bool kIsHalfEven = false, bool kIsWide = false>
+// A format for RunFixed.
+template <typename InType, typename OutType, bool kIsHalfEven, bool kIsWide>
 struct Fixed {
   using In = InType;
   using Out = OutType;
@@ -208,22 +188,6 @@ struct Fixed {
   __m256i bias;
   __m256i shift;
 };
-
-// Calls Kernel<Fixed<...>>::Run(arguments...) for the format.
-template <template <typename> class Kernel, typename... Arguments>
-void RunFixed(const FixedFormat& format, const Arguments&... arguments) {
-  if (format.from == DType::kInt16) {
-    Kernel<Fixed<int16_t, uint8_t, true>>::Run(format, arguments...);
-  } else if (format.to == DType::kInt16) {
-    Kernel<Fixed<uint8_t, int16_t>>::Run(format, arguments...);
-  } else if (format.ending == FixedFormat::Ending::kHalfEven) {
-    Kernel<Fixed<uint8_t, uint8_t, true>>::Run(format, arguments...);
-  } else if (format.wide_weights) {
-    Kernel<Fixed<uint8_t, uint8_t, false, true>>::Run(format, arguments...);
-  } else {
-    Kernel<Fixed<uint8_t, uint8_t>>::Run(format, arguments...);
-  }
-}
 
 }  // namespace halfpixel::internal::avx2
 HP_END_AVX2

@@ -18,7 +18,7 @@ struct VerticalFixedKernel {
       const RowSum& sum = sums[row];
       const std::byte* in = strip.in[row];
       std::byte* out = strip.out[row];
-      if (IsInterpolation(format, sum)) {
+      if (IsInterpolation<Format>(format, sum)) {
         Interpolate(sum, in, out, samples);
       } else if (row + 1 < strip.rows && IsWorthSharing(sum, sums[row + 1])) {
         SumSharedRows(Format(format), sum, sums[row + 1], in, out, strip.out[row + 1], samples);
@@ -147,24 +147,18 @@ struct VerticalFixedKernel {
           format.End(totals[2].Total(), totals[3].Total()), out);
   }
 
-  // Our own format, with two weights that are not negative and total one.
-  static bool IsInterpolation(const FixedFormat& format, const RowSum& sum) {
-    constexpr int kShift = sizeof(In) == 1 ? kWeightBits - kFractionBits : kWeightBits;
-    const WeightPair pair = *static_cast<const WeightPair*>(sum.weights);
-    return !Format::kWide && (Format::kHalfEven || sizeof(Out) == 2) && sum.taps <= 2 &&
-           format.shift == kShift && format.bias == 1 << (kShift - 1) && pair.even > 0 &&
-           pair.odd >= 0 && pair.even + pair.odd == 1 << kWeightBits;
-  }
-
-  // Then a + vpmulhrsw(b - a, weight) has the bits of the general sum, and never leaves int16.
+  // For sums that pass IsInterpolation.
   static void Interpolate(const RowSum& sum, const std::byte* in, std::byte* __restrict out,
                           size_t samples) {
     const std::byte* upper = sum.Row(in, 0);
     const std::byte* lower = sum.Row(in, sum.taps - 1);
+    const bool prefetches = sum.upcoming_rows > 0;
     const __m256i weight = _mm256_set1_epi16(
         static_cast<int16_t>(2 * static_cast<const WeightPair*>(sum.weights)->odd));
     for (size_t position = 0; position < samples; position += kBlock) {
       const size_t start = StepStart(position, kBlock, samples);
+      if (prefetches && position * sizeof(In) % 64 == 0)
+        PrefetchUpcoming<64>(sum, in + start * sizeof(In));
       __m256i origins[2];
       __m256i differences[2];
       if constexpr (sizeof(In) == 1) {
@@ -232,7 +226,7 @@ void VerticalFixed(const RowSum* sums, const Strip& strip, const FixedFormat& fo
                    size_t samples) {
   if (samples < kBlock) return scalar::VerticalFixed(sums, strip, format, samples);
   if (format.ending != FixedFormat::Ending::kOpenCv)
-    return RunFixed<VerticalFixedKernel>(format, sums, strip, samples);
+    return RunFixed<Fixed, VerticalFixedKernel>(format, sums, strip, samples);
   for (int row = 0; row < strip.rows; ++row)
     VerticalOpenCv(sums[row], strip.in[row], strip.out[row], samples);
 }

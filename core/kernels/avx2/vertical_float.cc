@@ -4,26 +4,9 @@ HP_BEGIN_AVX2
 namespace halfpixel::internal::avx2 {
 namespace {
 
-// A sum with its place in the strip.
-struct Job : RowSum {
-  Job(const RowSum* sums, const Strip& strip, int row)
-      : RowSum(sums[row]), in(strip.in[row]), out(reinterpret_cast<float*>(strip.out[row])) {}
-
-  HP_INLINE float Weight(int tap) const { return static_cast<const float*>(weights)[tap]; }
-
-  template <typename In>
-  HP_INLINE const In* Samples(int tap) const {
-    return reinterpret_cast<const In*>(Row(in, tap));
-  }
-
-  const std::byte* in;
-  float* out;
-};
-
-// One or two taps, whose weights are not zero. Stores limit this, so all but the first and the
-// last are aligned.
+// One or two taps, whose weights are not zero. Memory limits this, so the output is prefetched too.
 template <typename In, int kTaps>
-HP_INLINE void SumFewRows(const Job& sum, size_t samples) {
+HP_INLINE void SumFewRows(const FloatJob& sum, size_t samples) {
   const In* rows[kTaps];
   __m256 weights[kTaps];
   for (int tap = 0; tap < kTaps; ++tap) {
@@ -38,9 +21,9 @@ HP_INLINE void SumFewRows(const Job& sum, size_t samples) {
       total = AddProduct(total, weights[tap], LoadFloats(rows[tap] + start));
     _mm256_storeu_ps(out + start, total);
   };
-  size_t start = -(reinterpret_cast<uintptr_t>(out) / sizeof(float)) % kFloats;
-  if (start != 0) sum_at(0);
+  size_t start = 0;
   for (; start + 4 * kFloats <= samples; start += 4 * kFloats) {
+    PrefetchOutput<4 * kFloats>(out + start);
     if (prefetches) PrefetchUpcoming<4 * kFloats * sizeof(In)>(sum, sum.in + start * sizeof(In));
     for (size_t i = 0; i < 4; ++i) sum_at(start + i * kFloats);
   }
@@ -50,7 +33,7 @@ HP_INLINE void SumFewRows(const Job& sum, size_t samples) {
 
 // Adds the taps [begin, end) of a sum to kVectors vectors of totals.
 template <typename In, size_t kVectors>
-HP_INLINE void AddTaps(const Job& sum, int begin, int end, size_t start, __m256* totals) {
+HP_INLINE void AddTaps(const FloatJob& sum, int begin, int end, size_t start, __m256* totals) {
   for (int tap = begin; tap < end; ++tap) {
     if (sum.Weight(tap) == 0) [[unlikely]]
       continue;
@@ -62,13 +45,13 @@ HP_INLINE void AddTaps(const Job& sum, int begin, int end, size_t start, __m256*
 }
 
 template <size_t kVectors>
-HP_INLINE void StoreTotals(const Job& sum, size_t start, const __m256* totals) {
+HP_INLINE void StoreTotals(const FloatJob& sum, size_t start, const __m256* totals) {
   for (size_t i = 0; i < kVectors; ++i) _mm256_storeu_ps(sum.out + start + i * kFloats, totals[i]);
 }
 
 // Independent totals hide the latency of the additions.
 template <typename In, size_t kVectors>
-void SumRows(const Job sum, size_t samples) {
+void SumRows(const FloatJob sum, size_t samples) {
   constexpr size_t kStep = kVectors * kFloats;
   for (size_t position = 0; position < samples; position += kStep) {
     const size_t start = StepStart(position, kStep, samples);
@@ -83,7 +66,7 @@ void SumRows(const Job sum, size_t samples) {
 constexpr size_t kSharedVectors = 4;
 
 template <typename In>
-void SumSharedRows(const Job upper, const Job lower, size_t samples) {
+void SumSharedRows(const FloatJob upper, const FloatJob lower, size_t samples) {
   constexpr size_t kStep = kSharedVectors * kFloats;
   const int first_shared = upper.taps - lower.shared_taps;
   for (size_t position = 0; position < samples; position += kStep) {
@@ -107,14 +90,6 @@ void SumSharedRows(const Job upper, const Job lower, size_t samples) {
     StoreTotals<kSharedVectors>(upper, start, upper_totals);
     StoreTotals<kSharedVectors>(lower, start, lower_totals);
   }
-}
-
-HP_INLINE bool HasNoZero(const RowSum& sum, int taps) {
-  const auto* weights = static_cast<const float*>(sum.weights);
-  for (int tap = 0; tap < taps; ++tap) {
-    if (weights[tap] == 0) return false;
-  }
-  return true;
 }
 
 template <typename In>
