@@ -5,9 +5,12 @@
 namespace halfpixel::internal::cuda {
 namespace {
 
-// Four blocks on a multiprocessor leave a thread 64 registers. Sums in float64 need twice that.
+// Three blocks on a multiprocessor leave a thread 80 registers. Kernels with more sums need more.
 template <KernelKind kKind>
-constexpr int kResidentBlocks = kKind < KernelKind::kDoubleVertical ? 4 : 2;
+constexpr int kResidentBlocks =
+    kKind <= KernelKind::kPick                                                    ? 4
+    : kKind >= KernelKind::kDoubleVertical || kKind == KernelKind::kFixedVertical ? 2
+                                                                                  : 3;
 
 template <KernelKind kKind>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<kKind>)

@@ -12,15 +12,15 @@ namespace {
 
 // Fitted to the crossover that loadtest/gpu/run measures; docs/cuda.md has the figures.
 constexpr double kOpeningSeconds = 1;
-constexpr double kItemSeconds = 100e-6;
-constexpr double kThreadCopyBytesPerSecond = 8e9;
+constexpr double kItemSeconds = 300e-6;
+constexpr double kThreadCopyBytesPerSecond = 7e9;
 constexpr double kLinkBytesPerSecond = 20e9;  // PCIe 4, though the measured card's is twice that.
 constexpr double kGpuMultiplyAddsPerSecond = 500e9;
 
 double CpuMultiplyAddsPerSecond(const Program& program) {
   if (program.real == DType::kFloat64) return 2e9;
-  if (program.real) return 12e9;
-  return program.x.fixed.wide_weights || program.y.fixed.wide_weights ? 15e9 : 35e9;
+  if (program.real) return 10e9;
+  return program.x.fixed.wide_weights || program.y.fixed.wide_weights ? 15e9 : 20e9;
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ using RunInParallel = std::function<void(int count, const std::function<void()>&
 struct PipelineOptions {
   int64_t budget_bytes = 0;
   RunInParallel in_parallel;  // One thread cannot copy as fast as the link carries.
-  int copiers = 8;            // The most threads that copy one item.
+  int copiers = 16;           // The most threads that copy one item.
   int lanes = 32;
   int64_t chunk_bytes = 2 << 20;
 };
