@@ -210,8 +210,13 @@ void Job::Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), vo
   ticket_ = workshop_.scheduler.Submit(context_->caller.client, cost, std::move(run));
 }
 
-// Rows are read on one thread, so a long item gains more from the pool than a copy costs it.
-bool Job::ReadsRows() const { return work_ && !is_long() && Runner::CanReadRows(*work_); }
+// Rows are read on one thread, so a long item gains more from the pool than a copy costs it. Not so
+// one that is long only by its size: its copy is a large part of its time, and doubles its memory.
+bool Job::ReadsRows() const {
+  constexpr auto kLongestByRows = std::chrono::milliseconds(100);
+  const bool mostly_size = cost_ < kLongestByRows && cost_.count() < order_.input_bytes;  // ns.
+  return work_ && (!is_long() || mostly_size) && Runner::CanReadRows(*work_);
+}
 
 void Job::GatherInput() {
   if (!pieces_) return;
