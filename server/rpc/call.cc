@@ -243,7 +243,7 @@ void Call::WatchPace() { pace_.SetWaiting(writing_ || (!ended_ && AwaitsData()),
 
 // A slow client does no harm until others need its memory, and gets more time until then.
 void Call::CutIfStalled() {
-  if (done_ || cut_) return;
+  if (done_ || cut_ || (ended_ && !writing_)) return;
   const ServerOptions& options = backend_.options;
   const Clock::duration lag = pace_.Lag(static_cast<int64_t>(outgoing_.Length()), Clock::now());
   const bool in_the_way = lag > options.stall_timeout &&
