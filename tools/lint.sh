@@ -21,6 +21,7 @@ build/venv-lint/bin/ruff format --check .
 git ls-files -z '*.py' ':!tests' ':!*_pb2.py' | xargs -0 build/venv-lint/bin/mypy
 
 build release all -DHALFPIXEL_TESTS=ON
+build release halfpixel_bench
 build/venv-lint/bin/python tools/tidy.py build/release
 if [[ $(uname -m) != aarch64 ]]; then
   build_for_aarch64 halfpixel_kernels
