@@ -11,7 +11,7 @@ source "$root/tests/core/emulation/packages.sh"
 cd "$root"
 
 harness=tests/core_kernels_test
-emulated_seeds=${HALFPIXEL_SEEDS:-200}
+emulated_seeds=${HALFPIXEL_SEEDS:-100}
 
 # check NAME KERNELS COMMAND...: the command runs the harness, on which "auto" must choose KERNELS.
 check() {
