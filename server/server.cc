@@ -164,7 +164,7 @@ struct Server::Impl {
     bool drained = false;
     while (until.wait_for(kTick) == std::future_status::timeout) {
       backend.calls.Tick();
-      if (backend.workshop.heap) backend.workshop.heap->MakeRoom(0);
+      GuardHeap();
       if (const std::lock_guard lock(draining_mutex); !draining) {
         KeepPollersAwake(stub);
         continue;
@@ -174,6 +174,14 @@ struct Server::Impl {
       if (drained) grpc_server_cancel_all_calls(server->c_server());
       drained = backend.calls.size() == 0;
     }
+  }
+
+  // What a burst left for reuse goes back to the system once the server has been idle for a second.
+  void GuardHeap() {
+    job::Workshop& workshop = backend.workshop;
+    idle_ticks = workshop.jobs == 0 ? idle_ticks + 1 : 0;
+    const bool rests = idle_ticks == std::chrono::seconds(1) / kTick;
+    if (workshop.heap) workshop.heap->MakeRoom(rests ? runner->limits().memory_budget_bytes : 0);
   }
 
   void Shutdown() {
@@ -201,6 +209,7 @@ struct Server::Impl {
   std::string metrics_address;
   std::mutex draining_mutex;  // Keeps the ticker's in-process call apart from shutting down.
   bool draining = false;
+  int64_t idle_ticks = 0;
   std::promise<void> stopped;
   std::thread ticker;
 };

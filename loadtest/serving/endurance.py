@@ -29,7 +29,7 @@ def at_rest(server: Server) -> Usage:
     """Fails unless every call, item and admitted byte has been let go."""
     gauges = ["open_calls", "items_in_flight", "memory_held_bytes"]
     wait_until(lambda: not any(map(server.metric, gauges)), f"{gauges} to be 0", seconds=10)
-    time.sleep(0.5)  # For sockets to close.
+    time.sleep(1.5)  # For sockets to close, and for the server to give back what it kept.
     return server.usage()
 
 
