@@ -41,11 +41,12 @@ def _ten_times(inputs: Inputs, streamed: bool) -> Findings:
             reports.append(load(server.address, *flags))
             return reports[-1].goodput
 
-        sweep = {concurrency: goodput(concurrency, 100) for concurrency in (2, 4, 8, 16)}
+        sweep = {concurrency: goodput(concurrency, 100) for concurrency in (4, 8, 16)}
         best = max(sweep, key=lambda concurrency: sweep[concurrency])
         saturating = min(key for key, value in sweep.items() if value >= 0.95 * sweep[best])
         # The best of a sweep is partly luck, so the peak is measured again, turn about.
-        count = max(200, 20 * saturating)
+        # Each run is several times the crowd, lest its start and its end be most of it.
+        count = max(500, 60 * saturating)
         rounds = [(goodput(best, count), goodput(10 * saturating, count)) for _ in range(ROUNDS)]
         peak, crowded = map(median, zip(*rounds, strict=True))
 
