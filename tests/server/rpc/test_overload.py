@@ -111,7 +111,9 @@ def test_small_calls_get_past_large_ones_that_wait_for_memory(start_server):
     assert server.explain(SMALL).result.outputs
     release()
     outcomes = [error_of(c).reason if c.exception(30) else c.result().data[0] for c in calls]
-    assert set(outcomes) == {"OVERLOADED", LARGE.tobytes()}
+    # Any that were ahead of a small call are refused, which may be all of them.
+    assert set(outcomes) - {LARGE.tobytes()} == {"OVERLOADED"}
+    assert_array_equal(server.unary(LARGE).outputs, [LARGE])
 
 
 @pytest.mark.parametrize("threads", [1, 2])
