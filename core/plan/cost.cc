@@ -51,6 +51,14 @@ int64_t Saturate(double value) {
 // The widest type that the request's sums could be in.
 double RealBytes(const Request& request) { return Is64BitInteger(request.dtype) ? 16 : 8; }
 
+// The widest type in a row of scratch. A library's fixed point never widens to real sums.
+double ScratchSampleBytes(const Request& request) {
+  using enum Numerics::Scheme;
+  const Numerics::Scheme scheme = request.numerics.scheme;
+  const bool is_fixed = scheme == kPillowFixed || scheme == kTorchFixed || scheme == kOpenCvFixed;
+  return is_fixed ? sizeof(float) : RealBytes(request);
+}
+
 void AddTables(const Request& request, double& bytes, double& work) {
   constexpr double kBigIntegerTap = 4096;  // In multiply-adds.
   for (const Axis& axis : request.axes) {
@@ -97,8 +105,10 @@ double ScratchBytes(const Request& request, const Traversal& traversal, bool hor
   const auto channels = static_cast<double>(traversal.inner.length);
   const double band = std::max<double>(kBandSamples, kBandWindows * x.taps * channels);
   const double slack = (x.taps + 8) * channels + 128;
-  const double input_row = RealBytes(request) * (std::min(band, x.inputs * channels) + slack);
-  const double output_row = RealBytes(request) * (std::min(band, x.outputs * channels) + slack);
+  const double input_row =
+      ScratchSampleBytes(request) * (std::min(band, x.inputs * channels) + slack);
+  const double output_row =
+      ScratchSampleBytes(request) * (std::min(band, x.outputs * channels) + slack);
   const double rows = std::min<double>(kLeastStripRows, std::max(y.inputs, y.outputs));
   // Three strips to work in, and a transposed one of float32.
   double bytes = (3 * rows + kLeastStripRows / 2.0) * std::max(input_row, output_row);
