@@ -142,9 +142,8 @@ class LibrarySampler {
     const auto compression = static_cast<Real>(1.0 / stretch);
     const auto radius = static_cast<Real>(KernelRadius(sampling_.kernel) * stretch);
     const auto centre = static_cast<Real>((static_cast<double>(j) + 0.5) * Step<Real>());
-    const int64_t begin = std::max<int64_t>(static_cast<int64_t>(centre - radius + 0.5), 0);
-    const int64_t end =
-        std::min({static_cast<int64_t>(centre + radius + 0.5), n_, begin + builder_.capacity()});
+    const int64_t begin = std::max<int64_t>(Floor(centre - radius + 0.5), 0);
+    const int64_t end = std::min({Floor(centre + radius + 0.5), n_, begin + builder_.capacity()});
     for (int64_t index = begin; index < end; ++index) {
       const auto x = static_cast<Real>((static_cast<Real>(index) - centre + 0.5) * compression);
       builder_.Add(index, WindowKernel(sampling_.kernel, x));
