@@ -78,14 +78,26 @@ struct Executor::Impl {
     arena.execute([&] { tbb::this_task_arena::isolate(work); });
   }
 
+  void Submit(std::function<void()> task) {
+    const auto owned = std::make_shared<std::function<void()>>(std::move(task));
+    {
+      const std::lock_guard lock(mutex);
+      ++unfinished_tasks;
+    }
+    arena.enqueue([this, owned] {
+      (*owned)();
+      *owned = nullptr;  // What it holds must be gone before the destructor stops waiting.
+      const std::lock_guard lock(mutex);
+      if (--unfinished_tasks == 0) idle.notify_all();
+    });
+  }
+
   Status AddGpu(const ExecutorOptions& options) {
-    const auto in_parallel = [this](int count, const std::function<void()>& work) {
-      if (std::min(count, threads) == 1) return work();
-      OnPool([&] { tbb::parallel_for(0, std::min(count, threads), [&](int) { work(); }); });
-    };
-    gpu = std::make_unique<internal::cuda::Offloader>(
-        internal::cuda::OpenDevice,
-        internal::cuda::PipelineOptions{options.gpu_memory_bytes, in_parallel}, threads);
+    internal::cuda::PipelineOptions pipeline{
+        options.gpu_memory_bytes, [this](std::function<void()> task) { Submit(std::move(task)); }};
+    pipeline.copiers = std::min(pipeline.copiers, threads);
+    gpu =
+        std::make_unique<internal::cuda::Offloader>(internal::cuda::OpenDevice, pipeline, threads);
     if (options.backend != kCuda) return {};
     backend = kCuda;
     const Status status = gpu->TakeEverything();
@@ -196,19 +208,7 @@ Status Executor::Run(const Plan& plan, RowSource& input, std::span<std::byte> ou
   }
 }
 
-void Executor::Submit(std::function<void()> task) {
-  {
-    const std::lock_guard lock(impl_->mutex);
-    ++impl_->unfinished_tasks;
-  }
-  impl_->arena.enqueue(
-      [impl = impl_.get(), owned = std::make_shared<std::function<void()>>(std::move(task))] {
-        (*owned)();
-        *owned = nullptr;  // What it holds must be gone before the destructor stops waiting.
-        const std::lock_guard lock(impl->mutex);
-        if (--impl->unfinished_tasks == 0) impl->idle.notify_all();
-      });
-}
+void Executor::Submit(std::function<void()> task) { impl_->Submit(std::move(task)); }
 
 const std::string& Executor::backend() const { return impl_->backend; }
 

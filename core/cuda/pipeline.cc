@@ -4,6 +4,8 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <new>
+#include <shared_mutex>
 
 #include "core/base/errors.h"
 #include "core/cpu/worker.h"
@@ -15,6 +17,30 @@ namespace halfpixel::internal::cuda {
 namespace {
 
 int64_t Aligned(int64_t bytes) { return (bytes + 255) / 256 * 256; }
+
+// Calls `work` on this thread, and on those of `helpers` others that start before it is done. To
+// wait for one to start could deadlock: all may be waiting for the memory that this item holds.
+// `work` must not throw.
+void WorkWithHelpers(const Spawn& spawn, int64_t helpers, const std::function<void()>& work) {
+  struct Gate {
+    std::shared_mutex working;
+    bool closed = false;
+  };
+  const auto gate = std::make_shared<Gate>();
+  try {
+    for (int64_t i = 0; i < helpers; ++i) {
+      spawn([gate, &work] {
+        const std::shared_lock lock(gate->working);
+        if (!gate->closed) work();
+      });
+    }
+  } catch (const std::bad_alloc&) {
+    // Fewer helpers will do.
+  }
+  work();
+  const std::lock_guard lock(gate->working);
+  gate->closed = true;
+}
 
 }  // namespace
 
@@ -71,9 +97,15 @@ Status Pipeline::Move(const Transfer& transfer, const std::function<bool()>& sho
     return next.fetch_add(options_.chunk_bytes);
   };
   const int64_t chunks = (transfer.bytes + options_.chunk_bytes - 1) / options_.chunk_bytes;
-  options_.in_parallel(static_cast<int>(std::clamp<int64_t>(chunks, 1, options_.copiers)), [&] {
-    if (Status status = MoveChunks(transfer, next_offset); !status.ok()) fail(std::move(status));
+  std::atomic<bool> ran_out = false;
+  WorkWithHelpers(options_.spawn, std::min<int64_t>(chunks, options_.copiers) - 1, [&] {
+    try {
+      if (Status status = MoveChunks(transfer, next_offset); !status.ok()) fail(std::move(status));
+    } catch (const std::bad_alloc&) {
+      ran_out = true;
+    }
   });
+  if (ran_out) return LimitExceeded("resize: out of host memory for the GPU's copies");
   return result;
 }
 
@@ -90,7 +122,7 @@ Status Pipeline::Run(const Plan& plan, std::span<const std::byte> input,
   const int64_t table_bytes = Aligned(std::ssize(lowered.tables));
   lowered.tables.resize(table_bytes);
   HP_ASSIGN_OR_RETURN(const Memory memory,
-                      memory_.Borrow(table_bytes + input_bytes + std::ssize(output)));
+                      memory_.Borrow(table_bytes + input_bytes + std::ssize(output), should_stop));
   const PlacedItem item{lowered.parts, memory.get(), memory.get() + table_bytes,
                         memory.get() + table_bytes + input_bytes};
 

@@ -10,13 +10,13 @@
 
 namespace halfpixel::internal::cuda {
 
-// Calls `work` up to `count` times side by side, at least once, and returns when all calls have.
-using RunInParallel = std::function<void(int count, const std::function<void()>& work)>;
+// Has another thread run a task, however late, and returns at once.
+using Spawn = std::function<void(std::function<void()> task)>;
 
 struct PipelineOptions {
   int64_t budget_bytes = 0;
-  RunInParallel in_parallel;  // One thread cannot copy as fast as the link carries.
-  int copiers = 16;           // The most threads that copy one item.
+  Spawn spawn;       // One thread cannot copy as fast as the link carries.
+  int copiers = 16;  // The most threads that copy one item, its own included.
   int lanes = 32;
   int64_t chunk_bytes = 2 << 20;
 };

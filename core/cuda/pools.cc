@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 
 #include "core/base/errors.h"
+#include "core/cpu/worker.h"
 
 namespace halfpixel::internal::cuda {
 namespace {
+
+constexpr std::chrono::milliseconds kBetweenPolls{2};
 
 // Four sizes to a doubling, so that items of similar sizes share buffers.
 int64_t SizeClass(int64_t bytes) {
@@ -16,7 +20,7 @@ int64_t SizeClass(int64_t bytes) {
 
 }  // namespace
 
-StatusOr<Memory> DevicePool::Borrow(int64_t bytes) {
+StatusOr<Memory> DevicePool::Borrow(int64_t bytes, const std::function<bool()>& should_stop) {
   if (bytes > budget_bytes_) {
     return LimitExceeded("resize: needs ", bytes, " bytes on the GPU, over the budget of ",
                          budget_bytes_);
@@ -33,7 +37,14 @@ StatusOr<Memory> DevicePool::Borrow(int64_t bytes) {
     });
     if (fitting != idle_.end()) return Lend(fitting);
     if (held_bytes_ + bytes <= budget_bytes_) break;
-    idle_.empty() ? returned_.wait(lock) : free_oldest();
+    if (!idle_.empty()) {
+      free_oldest();
+      continue;
+    }
+    returned_.wait_for(lock, kBetweenPolls);
+    lock.unlock();  // The caller's function may take locks of its own.
+    if (should_stop && should_stop()) return Stopped();
+    lock.lock();
   }
 
   StatusOr<Memory> memory = device_.Allocate(bytes);

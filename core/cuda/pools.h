@@ -17,9 +17,9 @@ class DevicePool {
  public:
   DevicePool(Device& device, int64_t budget_bytes) : device_(device), budget_bytes_(budget_bytes) {}
 
-  // Waits while other loans fill the budget. Fails with kResourceExhausted if `bytes` alone exceed
-  // it, or if the card is full.
-  StatusOr<Memory> Borrow(int64_t bytes);
+  // Waits while other loans fill the budget, unless told to stop. Fails with kResourceExhausted if
+  // `bytes` alone exceed it, or if the card is full.
+  StatusOr<Memory> Borrow(int64_t bytes, const std::function<bool()>& should_stop);
 
   int64_t held_bytes() const;  // Idle buffers included.
 

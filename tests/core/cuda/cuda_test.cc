@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <latch>
 #include <set>
 #include <thread>
 
@@ -30,9 +31,16 @@ void InThreads(int count, const std::function<void()>& work) {
   work();
 }
 
+constexpr int kPoolThreads = 2;
+
+void OnPool(std::function<void()> task) {
+  static const std::unique_ptr<Executor> pool = *Executor::Create({"scalar", kPoolThreads});
+  pool->Submit(std::move(task));
+}
+
 // Chunks and lanes so few and small that small items run out of both.
 cuda::PipelineOptions TightOptions(int64_t budget_bytes = 64 << 20) {
-  return {budget_bytes, InThreads, /*copiers=*/2, /*lanes=*/3, /*chunk_bytes=*/5000};
+  return {budget_bytes, OnPool, /*copiers=*/2, /*lanes=*/3, /*chunk_bytes=*/5000};
 }
 
 // Exactly the bytes, so that a stray access shows, at times one element off the best alignment.
@@ -136,6 +144,18 @@ TEST_P(OnDevice, KernelsGiveTheCpusResults) {
   ForEachSeed(on_gpu() ? 10000 : 1000, [&](unsigned seed) {
     Random random(seed);
     ExpectMatches({Case::Any(random)}, random);
+  });
+}
+
+TEST_P(OnDevice, KernelsGiveTheCpusEnlargedFloats) {
+  ForEachSeed(on_gpu() ? 1000 : 100, [&](unsigned seed) {
+    Random random(seed);
+    const Shape shape = {random.Int(1, 4), random.Int(2, 20), random.Int(2, 20), random.Int(1, 3)};
+    const Shape sizes = {random.OneIn(2) ? shape[0] : random.Int(1, 6), random.Int(21, 70),
+                         random.Int(21, 70), shape[3]};
+    const ResizeSpec spec{.input = {DType::kFloat32, shape},
+                          .resize = OnnxResize{.sizes = sizes, .mode = Mode::kLinear}};
+    ExpectMatches({Case::Of(spec, random)}, random);
   });
 }
 
@@ -326,6 +346,53 @@ TEST_F(Offloading, StopsWhenTold) {
       Forced()->Run(item.plan, item.input, output, [&] { return ++polls > 3; });
   EXPECT_EQ(status.value_or(Status()).code(), StatusCode::kCancelled);
   EXPECT_EQ(controls_.launches, 0);
+}
+
+// A should_stop that never stops, and calls `action` when it is first asked.
+std::function<bool()> AtFirstPoll(const std::function<void()>& action) {
+  return [action, once = std::make_shared<std::once_flag>()] {
+    std::call_once(*once, action);
+    return false;
+  };
+}
+
+TEST_F(Offloading, AnItemFinishesWhileThePoolWaitsForItsMemory) {
+  const Case item = Picture(DType::kUint8, {200, 200, 3}, {60, 50});
+  std::unique_ptr<Executor> pool = *Executor::Create({"scalar", kPoolThreads});
+  cuda::PipelineOptions options = TightOptions(200'000);  // Room for one such item.
+  std::latch waiting(kPoolThreads);
+  std::once_flag filled;
+  std::function<void()> fill_pool;
+  // An item asks for help only once it has its memory.
+  options.spawn = [&, own = pool.get()](std::function<void()> task) {
+    std::call_once(filled, fill_pool);
+    own->Submit(std::move(task));
+  };
+  cuda::Pipeline pipeline(NewHostDevice(controls_), options);
+  const auto run = [&](const std::function<bool()>& should_stop) {
+    std::vector<std::byte> output = Spoiled(item.expected);
+    ASSERT_OK(pipeline.Run(item.plan, item.input, output, should_stop));
+    EXPECT_TRUE(item.Matches(output));
+  };
+  fill_pool = [&] {
+    for (int i = 0; i < kPoolThreads; ++i) {
+      pool->Submit([&] { run(AtFirstPoll([&] { waiting.count_down(); })); });
+    }
+    waiting.wait();
+  };
+  run({});
+  pool.reset();
+  EXPECT_EQ(controls_.launches, 1 + kPoolThreads);
+}
+
+TEST_F(Offloading, AWaitForMemoryStopsWhenTold) {
+  const std::unique_ptr<cuda::Device> device = NewHostDevice(controls_);
+  cuda::DevicePool pool(*device, 65536);
+  const StatusOr<cuda::Memory> all = pool.Borrow(65536, {});
+  ASSERT_OK(all.status());
+  int polls = 0;
+  EXPECT_EQ(pool.Borrow(1, [&] { return ++polls == 3; }).status().code(), StatusCode::kCancelled);
+  EXPECT_EQ(polls, 3);
 }
 
 TEST_F(Offloading, AutoOpensTheDeviceOnlyOnceThatHasPaid) {
