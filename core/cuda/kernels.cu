@@ -5,12 +5,9 @@
 namespace halfpixel::internal::cuda {
 namespace {
 
-// Three blocks on a multiprocessor leave a thread 80 registers. Kernels with more sums need more.
+// Four blocks on a multiprocessor leave a thread 64 registers. Sums in float64 need twice that.
 template <KernelKind kKind>
-constexpr int kResidentBlocks =
-    kKind <= KernelKind::kPick                                                    ? 4
-    : kKind >= KernelKind::kDoubleVertical || kKind == KernelKind::kFixedVertical ? 2
-                                                                                  : 3;
+constexpr int kResidentBlocks = kKind < KernelKind::kDoubleVertical ? 4 : 2;
 
 template <KernelKind kKind>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<kKind>)

@@ -199,7 +199,6 @@ class ProgramWriter {
     std::vector<Window> taps(length);
     for (int64_t j = 0; j < length; ++j) taps[j] = {static_cast<int32_t>(x.First(j)), x.Count(j)};
     device_.x_table_length = static_cast<int32_t>(length);
-    device_.most_x_taps = static_cast<int32_t>(std::max<size_t>(x.stride, 1));
     Add(device_.x_taps, taps);
     if (OnlyPicks(program_)) return;
 

@@ -15,8 +15,8 @@ using Spawn = std::function<void(std::function<void()> task)>;
 
 struct PipelineOptions {
   int64_t budget_bytes = 0;
-  Spawn spawn;       // One thread cannot copy as fast as the link carries.
-  int copiers = 16;  // The most threads that copy one item, its own included.
+  Spawn spawn;      // One thread cannot copy as fast as the link carries.
+  int copiers = 8;  // The most threads that copy one item, its own included.
   int lanes = 32;
   int64_t chunk_bytes = 2 << 20;
 };

@@ -77,7 +77,6 @@ struct DeviceProgram {
 
   TiledAxis x;
   int32_t x_table_length = 0;
-  int32_t most_x_taps = 1;
   Table<Window> x_taps;
   Table<void> x_weights;  // Sum[taps][x_table_length], so that a warp reads them in order.
 

@@ -2,7 +2,6 @@
 // the output.
 #pragma once
 
-#include "core/cuda/kernels/float_enlarge.h"
 #include "core/cuda/kernels/output.h"
 
 namespace halfpixel::internal::cuda {
@@ -39,11 +38,6 @@ class FilterTile {
   template <bool kHorizontalFirst>
   HP_DEVICE void FirstPass(int thread) const {
     if constexpr (kHorizontalFirst) {
-      if constexpr (std::is_same_v<Sum, float>) {
-        if (ReadsTwoFloatTaps(program_)) {
-          return FirstPassOfTwoTaps(program_, tile_, input_, blend_, between_, thread);
-        }
-      }
       VisitSource(program_, blend_, [&](const auto& source) { FirstHorizontal(thread, source); });
     } else if (!tile_.loads_vectors) {
       VisitSource(program_, blend_, [&](const auto& source) { FirstVertical(thread, source); });
@@ -58,11 +52,6 @@ class FilterTile {
   template <bool kHorizontalFirst>
   HP_DEVICE void SecondPass(int thread) const {
     if constexpr (kHorizontalFirst) {
-      if constexpr (std::is_same_v<Sum, float>) {
-        if (WritesPlainFloats(program_)) {
-          return SecondPassToFloats(program_, tile_, between_, output_, thread);
-        }
-      }
       SecondVertical(thread);
     } else {
       SecondHorizontal(thread);
@@ -164,18 +153,12 @@ class FilterTile {
   template <typename Sample>
   HP_DEVICE void FirstVerticalOnVectors(int thread) const {
     constexpr int kSamples = kVectorBytes / sizeof(Sample);
-    constexpr int kLineVectors = 4;
     constexpr int kRows = VectorGroupRows(sizeof(Sample));
     const std::byte* corner = input_ + (tile_.input_offset - tile_.lead) * sizeof(Sample);
     const int64_t row_bytes = program_.y.input_stride * sizeof(Sample);
     ForEachGroup(thread, tile_.first_across, [&](int row, int rows, int cell) {
       const std::byte* column = corner + cell * kVectorBytes;
       const Group<Sum> group(program_, tile_, row);
-      // The lanes that share a cache line ask for it in different rows, so all are soon under way.
-      HP_NO_UNROLL
-      for (int entry = cell % kLineVectors; entry < group.size(); entry += kLineVectors) {
-        Prefetch(column + group.Row(entry) * row_bytes);
-      }
       Sums<Sum, kRows, kSamples> sums;
       if constexpr (std::is_integral_v<Sum>) {
         sums = SumBytesVertically(

@@ -91,10 +91,6 @@ HP_DEVICE void Write(void* address, const T& value) {
   Store(address, value);
 }
 
-HP_DEVICE void Prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 // Byte i of the result is the byte of high:low that nibble i of `selector` names.
 HP_DEVICE uint32_t PermuteBytes(uint32_t low, uint32_t high, uint32_t selector) {
   return __byte_perm(low, high, selector);
@@ -149,8 +145,6 @@ template <typename T>
 void Write(void* address, const T& value) {
   Store(address, value);
 }
-
-inline void Prefetch(const void*) {}
 
 inline uint32_t PermuteBytes(uint32_t low, uint32_t high, uint32_t selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;

@@ -30,8 +30,7 @@ HP_DEVICE Quad<Sum> SumHorizontally(const DeviceProgram& program, const Tile& ti
   Quad<Sum> sums;
   Unrolled<4>([&](int i) { sums[i] = StartOf<Sum>(program, program.x); });
   const auto add_tap = [&](int tap) {
-    const Sum own = ReadAt(weight, 0);
-    weight += tap + 1 < taps.size ? weight_stride : 0;
+    const Sum own = ReadAt(weight, int64_t{tap} * weight_stride);
     const Quad<Sum> samples = read(first + tap);
     Unrolled<4>([&](int i) { AddProduct(sums[i], own, samples[i]); });
   };
@@ -65,18 +64,6 @@ class Group {
   // In the tile's window. A copy's table runs past its last, shorter tile.
   HP_DEVICE int Row(int entry) const { return Min(ReadAt(rows_, entry) - origin_, last_); }
 
-  // N entries from a multiple of N on, with one load.
-  template <int N>
-  HP_DEVICE Vector<int, N> Rows(int entry) const {
-    if constexpr (N == 1) {
-      return {Row(entry)};
-    } else {
-      auto rows = Read<Vector<int, N>>(rows_ + entry);
-      Unrolled<N>([&](int k) { rows[k] = Min(rows[k] - origin_, last_); });
-      return rows;
-    }
-  }
-
  private:
   const int32_t* rows_;
   const Quad<Sum>* weights_;
@@ -103,8 +90,7 @@ HP_DEVICE Sums<Sum, kRows, kColumns> SumVertically(const DeviceProgram& program,
   HP_NO_UNROLL
   for (int entry = 0; entry < group.size(); entry += kAhead) {
     decltype(load(0)) rows[kAhead];
-    const auto indices = group.template Rows<kAhead>(entry);
-    Unrolled<kAhead>([&](int k) { rows[k] = load(indices[k]); });
+    Unrolled<kAhead>([&](int k) { rows[k] = load(group.Row(entry + k)); });
     Unrolled<kAhead>([&](int k) {
       const Quad<Sum> weights = group.Weights(entry + k);
       Unrolled<kColumns>([&](int i) {
@@ -131,8 +117,7 @@ HP_DEVICE Sums<int32_t, 2, 16> SumBytesVertically(const DeviceProgram& program,
   HP_NO_UNROLL
   for (int entry = 0; entry < group.size(); entry += kRowsInFlight) {
     Quad<uint32_t> rows[kRowsInFlight];
-    const auto indices = group.Rows<kRowsInFlight>(entry);
-    Unrolled<kRowsInFlight>([&](int k) { rows[k] = load(indices[k]); });
+    Unrolled<kRowsInFlight>([&](int k) { rows[k] = load(group.Row(entry + k)); });
     Unrolled<kRowsInFlight / 2>([&](int pair) {
       const int k = 2 * pair;
       const Quad<int32_t> upper = group.Weights(entry + k);
