@@ -18,7 +18,7 @@ template <typename Bits, int N>
 HP_DEVICE void PickRuns(const DeviceProgram& program, const Job& job, const Tile& tile,
                         int thread) {
   using Word = std::conditional_t<N == 1, Bits, uint32_t>;
-  constexpr int kInWord = sizeof(Word) / sizeof(Bits);
+  constexpr int kInWord = N == 1 ? 1 : 4 / sizeof(Bits);
   const int height = tile.y.outputs;
   const int32_t* input_rows = TableOf(program, program.entry_rows) + tile.y.in_tables;
   const Window* taps = TableOf(program, program.x_taps) + tile.x.in_tables;

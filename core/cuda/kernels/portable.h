@@ -25,6 +25,7 @@ namespace halfpixel::internal::cuda {
 
 // Lives in registers, and moves with as few instructions as its size allows.
 template <typename T, int N>
+// NOLINTNEXTLINE(bugprone-sizeof-expression): some vectors hold pointers.
 struct alignas(sizeof(T) * N < kVectorBytes ? sizeof(T) * N : kVectorBytes) Vector {
   T at[N];
 
