@@ -16,7 +16,7 @@
 namespace halfpixel {
 namespace {
 
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 
 // Nearest at twice the length repeats each byte.
 v1::Item Doubling(const std::string& data) {

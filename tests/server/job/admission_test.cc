@@ -25,8 +25,7 @@
 namespace halfpixel::job {
 namespace {
 
-using std::chrono_literals::operator""s;
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 
 // Of 1600, the lane is 100 and takes claims of up to 50. Deposits may share 200.
 class AdmissionTest : public testing::Test {

@@ -11,8 +11,7 @@
 namespace halfpixel::job {
 namespace {
 
-using std::chrono_literals::operator""s;
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 using Where = Scheduler::Where;
 
 // The pool is a list, which the test works off by hand.
