@@ -13,7 +13,6 @@ from support.client import tensor_info
 from support.paths import BIN, ROOT, clean_environment
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
-AUTO_GPU = {"HALFPIXEL_EXPERIMENTAL_AUTO_GPU": "1"}
 FALLBACKS = ['gpu_fallbacks_total{reason="memory"}', 'gpu_fallbacks_total{reason="fault"}']
 
 
@@ -33,7 +32,7 @@ def start_on_gpu(server, start_server):
 
 
 def test_without_a_gpu_auto_serves_from_the_cpu(start_server):
-    server = start_server(env=NO_GPU | AUTO_GPU)
+    server = start_server(env=NO_GPU)
     assert "cuda" not in server.info().available_backends
     assert server.run(noise((9, 9)), cubic(4, 4)).result.backend == server.info().backend != "cuda"
     metrics = server.metrics()
@@ -91,7 +90,7 @@ def test_an_item_over_the_gpu_budget_runs_on_the_cpu(start_on_gpu, start_server)
 
 @pytest.mark.usefixtures("start_on_gpu")
 def test_auto_turns_to_the_gpu_only_for_heavy_items(start_server):
-    server = start_server("--threads", 1, env=AUTO_GPU)
+    server = start_server("--threads", 1)
     x, heavy = noise((3, 1000, 1000)), cubic(3, 300, 300) | {"precise": True}
     assert any(server.run(x, heavy).result.backend == "cuda" for _ in range(1000))
     assert server.run(noise((64, 64)), cubic(9, 9)).result.backend != "cuda"
