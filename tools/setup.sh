@@ -48,19 +48,27 @@ install_conda_tools() {
   micromamba "$verb" -q -y -p "$root/build/tools" -c conda-forge "${missing[@]}" >&2
 }
 
-# Unpacks promtool into build/debian. Installing Debian 12's package would start a Prometheus server.
-install_promtool() {
-  local folder=$root/build/debian package=prometheus as_root=()
-  if command -v promtool >/dev/null || [[ -x $folder/usr/bin/promtool ]]; then return; fi
+# unpack_program PATH PACKAGE...: takes one program out of the first of these packages that exists,
+# into build/debian. Installing a server's package would start it.
+unpack_program() {
+  local folder=$root/build/debian program=$1 package as_root=()
+  shift
+  if command -v "${program##*/}" >/dev/null || [[ -x $folder$program ]]; then return; fi
   command -v apt-get >/dev/null || return 0
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq >&2
-  [[ -z $(apt-cache show promtool 2>/dev/null) ]] || package=promtool
+  for package in "$@"; do [[ -z $(apt-cache show "$package" 2>/dev/null) ]] || break; done
   mkdir -p "$folder"
   (cd "$folder" && apt-get download -qq "$package" >&2)
-  dpkg-deb --fsys-tarfile "$folder/${package}_"*.deb | tar -x -C "$folder" ./usr/bin/promtool
+  dpkg-deb --fsys-tarfile "$folder/${package}_"*.deb | tar -x -C "$folder" ".$program"
+  if [[ $(ldd "$folder$program") == *"not found"* ]]; then
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq \
+      --no-install-recommends "$(dpkg-deb --field "$folder/${package}_"*.deb Depends)" >&2
+  fi
   rm "$folder/${package}_"*.deb
 }
+
+install_promtool() { unpack_program /usr/bin/promtool promtool prometheus; }
 
 # make_venv NAME REQUIREMENTS: a virtual environment in build/NAME, updated when the file changes.
 make_venv() {

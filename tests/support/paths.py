@@ -20,7 +20,7 @@ def missing(what: str) -> NoReturn:
 
 
 def find_tool(name: str) -> str:
-    unpacked = f"{ROOT}/build/tools/bin:{ROOT}/build/debian/usr/bin"
+    unpacked = f"{ROOT}/build/tools/bin:{ROOT}/build/debian/usr/bin:{ROOT}/build/debian/usr/sbin"
     found = shutil.which(name, path=unpacked) or shutil.which(name)
     return found or missing(name)
 
