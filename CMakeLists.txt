@@ -58,3 +58,8 @@ if(HALFPIXEL_TESTS)
     add_subdirectory(loadtest/gpu)
   endif()
 endif()
+
+include(cmake/install.cmake)
+if(HALFPIXEL_SERVICE AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/deb.cmake)
+endif()
