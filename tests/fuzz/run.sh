@@ -29,7 +29,7 @@ for target in "${targets[@]}"; do
   build fuzz "fuzz_$target"
   corpus=build/fuzz/corpus/$target
   mkdir -p build/fuzz/findings
-  PYTHONPATH=tests build/venv/bin/python tests/fuzz/make_seeds.py "$target" "$corpus"
+  PYTHONPATH=tests:client/python/src build/venv/bin/python tests/fuzz/make_seeds.py "$target" "$corpus"
   echo "Fuzzing $target for $seconds s"
   UBSAN_OPTIONS=print_stacktrace=1 "build/fuzz/bin/fuzz_$target" "$corpus" \
     -artifact_prefix="build/fuzz/findings/$target-" -max_total_time="$seconds" -max_len=8192 \

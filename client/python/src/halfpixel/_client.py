@@ -1,0 +1,169 @@
+"""The blocking client."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import grpc
+
+from halfpixel import _channel
+from halfpixel._backlog import Backlog
+from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
+from halfpixel._channel import Channel
+from halfpixel._fields import Fields
+from halfpixel._requests import Order, Request
+from halfpixel._results import Explanation
+from halfpixel._retry import Deadline, Retries, checked_timeout
+from halfpixel._stream import Stream
+from halfpixel.v1.recipe_pb2 import Recipe
+from halfpixel.v1.resizer_pb2 import GetServerInfoResponse
+
+if TYPE_CHECKING:
+    from typing import Self
+
+    from typing_extensions import Unpack
+
+
+class Client(BaseClient[Channel]):
+    """A client of halfpixel-server. Threads may share one, and it pickles as its settings."""
+
+    def resize(
+        self,
+        source: object,
+        *,
+        details: bool = False,
+        timeout: float | None = None,
+        **fields: Unpack[Fields],
+    ) -> Any:
+        """Resizes an array, a tensor, a Pillow image, or an image file's bytes or path.
+
+        Returns a NumPy array, or bytes if `format` names an image format. With `details`, that
+        comes in a Result, beside its geometry. Rows of boxes give a list, one for each.
+        `timeout` is in seconds, and includes retries.
+        """
+        deadline, backlog = Deadline(timeout), Backlog()
+        request = self._perform(self._order(fields), deadline).request(source)
+        backlog.add(request)
+        backlog.ended = True
+        Stream(self._connect(), backlog, deadline).run()
+        return deliver(request, details)
+
+    def map(
+        self,
+        sources: Iterable[object],
+        *,
+        details: bool = False,
+        errors: Literal["raise", "yield"] = "raise",
+        max_in_flight: int = MAX_IN_FLIGHT,
+        max_bytes: int = MAX_BYTES,
+        timeout: float | None = None,
+        **fields: Unpack[Fields],
+    ) -> Generator[Any, None, None]:
+        """Yields what `resize` would return for each input, in order.
+
+        Inputs are taken, on the caller's thread, only while fewer than `max_in_flight` items and
+        `max_bytes` are held. With errors="yield", a failed item's Error comes in its place.
+        `timeout` is each item's seconds on the server. Closing the generator cancels the rest.
+        """
+        check_map(sources, errors)
+        _channel.refuse_if_inherited()
+        backlog = Backlog(max_in_flight, max_bytes)
+        steps, timeout = self._order(fields), checked_timeout(timeout)
+        return self._map(iter(sources), steps, backlog, timeout, details, errors)
+
+    def explain(
+        self,
+        source: object = None,
+        *,
+        shape: Sequence[int] | None = None,
+        input_dtype: object = "float32",
+        timeout: float | None = None,
+        **fields: Unpack[Fields],
+    ) -> Explanation:
+        """What `resize` would do to an input, or to a tensor of this `shape` and `input_dtype`."""
+        return self._perform(self._explain(source, shape, input_dtype, fields), Deadline(timeout))
+
+    def import_recipe(
+        self,
+        recipe: object,
+        *,
+        node: str | None = None,
+        processor_class: str | None = None,
+        timeout: float | None = None,
+    ) -> Recipe:
+        """Reads anything that `recipe=` takes, once, for use in many calls."""
+        steps = self._import_recipe(recipe=recipe, node=node, processor_class=processor_class)
+        return self._perform(steps, Deadline(timeout))
+
+    def info(self, *, timeout: float | None = None) -> GetServerInfoResponse:
+        """The server's version, back ends, formats, presets and limits."""
+        return self._perform(self._info(), Deadline(timeout))
+
+    def close(self) -> None:
+        """Ends the connection and any calls on it. A later call connects again."""
+        channel, self._channel = self._channel, None
+        if channel:
+            channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _connect(self) -> Channel:
+        _channel.refuse_if_inherited()
+        with _channel.opening:
+            channel = self._channel = self._channel or Channel(self._options)
+        return channel
+
+    def _perform(self, steps: Steps[T], deadline: Deadline) -> T:
+        try:
+            call = next(steps)
+            while True:
+                call = steps.send(self._call(*call, deadline))
+        except StopIteration as done:
+            result: T = done.value
+            return result
+
+    def _call(self, method: str, request: bytes, deadline: Deadline) -> bytes:
+        channel, retries = self._connect(), Retries(self._options.retry_timeout, deadline)
+        while True:
+            try:
+                return bytes(channel.unary(method, request, deadline.remaining()))
+            except grpc.RpcError as failure:
+                error = channel.error_of(failure)
+            time.sleep(retries.pause_after(error))
+
+    def _map(
+        self,
+        sources: Iterator[object],
+        steps: Steps[Order],
+        backlog: Backlog,
+        timeout: float | None,
+        details: bool,
+        errors: str,
+    ) -> Generator[Any, None, None]:
+        order = self._perform(steps, Deadline())
+        source_errors = []
+
+        def pull(number: int) -> Request | None:
+            try:
+                source = next(sources)
+            except StopIteration:
+                return None
+            except Exception as error:  # It is raised in its place, after the items before it.
+                source_errors.append(error)
+                return None
+            return order.request(source, number, timeout, detach=True)
+
+        with contextlib.closing(
+            Stream(self._connect(), backlog, Deadline()).pump(pull)
+        ) as answered:
+            for index, request in enumerate(answered):
+                yield deliver(request, details, errors, index)
+        if source_errors:
+            raise source_errors.pop()

@@ -1,0 +1,142 @@
+"""The exceptions, and how a failed call or item becomes one."""
+
+import sys
+import warnings
+from types import FrameType
+from typing import Any
+
+import grpc
+
+
+class Error(Exception):
+    """Any failure of a call or an item.
+
+    `code` is the name of the gRPC status code, and `reason` the stable reason that docs/api.md
+    lists. `index` is the item's position in the input of `map`, and otherwise None.
+    """
+
+    code = "INTERNAL"
+    reason = "TRANSPORT"
+    index: int | None = None
+
+    # A DataLoader raises a worker's error again by calling its type with only a message.
+    def __init__(self, message: str, *, reason: str = "", code: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason or self.reason
+        self.code = code or self.code
+
+
+class InvalidArgumentError(Error, ValueError):
+    """A wrong option, recipe or input. The same call will fail again."""
+
+    code = "INVALID_ARGUMENT"
+    reason = "INVALID_OPTION"
+
+
+class InvalidRecipeError(InvalidArgumentError):
+    """The recipe, the preset or a box is wrong, or does not suit the input."""
+
+    reason = "INVALID_RECIPE"
+
+
+class InvalidInputError(InvalidArgumentError):
+    """The input is unreadable, damaged, or of a kind that is not supported."""
+
+    reason = "INVALID_INPUT"
+
+
+class MissingInputError(InvalidInputError, FileNotFoundError):
+    """The input's file does not exist."""
+
+
+class ResourceExhaustedError(Error):
+    """The item is over one of the server's limits."""
+
+    code = "RESOURCE_EXHAUSTED"
+    reason = "LIMIT_EXCEEDED"
+
+
+class DeadlineExceededError(Error, TimeoutError):
+    """The caller's timeout or the server's has passed."""
+
+    code = "DEADLINE_EXCEEDED"
+    reason = "TIMEOUT"
+
+
+class UnavailableError(Error, ConnectionError):
+    """The server stayed unreachable or overloaded through all retries."""
+
+    code = "UNAVAILABLE"
+    reason = "UNREACHABLE"
+
+
+class UnauthenticatedError(Error):
+    """The token is missing or wrong."""
+
+    code = "UNAUTHENTICATED"
+    reason = "UNAUTHENTICATED"
+
+
+class ForkError(Error, RuntimeError):
+    """This process was forked from one that had a connection open."""
+
+    code = "FAILED_PRECONDITION"
+    reason = "FORKED"
+
+
+class RecipeWarning(UserWarning):
+    """A recipe may not mean what its author expects."""
+
+
+_BY_REASON: dict[str, type[Error]] = {
+    "INVALID_RECIPE": InvalidRecipeError,
+    "UNKNOWN_PRESET": InvalidRecipeError,
+    "INVALID_INPUT": InvalidInputError,
+    "UNSUPPORTED_FORMAT": InvalidInputError,
+    "DAMAGED_IMAGE": InvalidInputError,
+}
+_BY_CODE: dict[str, type[Error]] = {
+    kind.code: kind
+    for kind in (
+        InvalidArgumentError,
+        ResourceExhaustedError,
+        DeadlineExceededError,
+        UnavailableError,
+        UnauthenticatedError,
+    )
+}
+_CODE_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
+
+
+def _typed(code: str, reason: str, message: str) -> Error:
+    kind = _BY_REASON.get(reason) or _BY_CODE.get(code, Error)
+    return kind(message, reason=reason, code=code)
+
+
+def from_item(code: int, reason: str, message: str) -> Error:
+    return _typed(_CODE_NAMES.get(code, "UNKNOWN"), reason, message)
+
+
+def from_call(failure: Any, unreachable: str) -> Error:
+    """`failure` is a grpc.RpcError. `unreachable` starts the message for a lost connection."""
+    code, message = failure.code().name, failure.details() or ""
+    for key, value in failure.trailing_metadata() or ():
+        if key == "halfpixel-reason":
+            return _typed(code, value, message)
+    # A cancellation that is not ours is a proxy's way of reporting a lost connection.
+    if code in ("UNAVAILABLE", "CANCELLED"):
+        return UnavailableError(f"{unreachable}: {message}")
+    return _typed(code, "", message)
+
+
+def bad_answer(what: str) -> Error:
+    return Error(f"the server's answer {what}")
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called into this package."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, RecipeWarning, stacklevel=level)

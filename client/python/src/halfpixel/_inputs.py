@@ -1,0 +1,115 @@
+"""Turning what the caller has into the bytes of an image file or a tensor."""
+
+import io
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from halfpixel import _dtypes
+from halfpixel._errors import InvalidInputError, MissingInputError
+from halfpixel.v1.tensor_pb2 import TensorInfo
+
+_NPY_MAGIC = b"\x93NUMPY"
+_TIFF_MODES = {"L", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B"}
+_PNG_MODES = {"1", "P", "LA"}
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """An input with its own `box`, for `map`."""
+
+    source: object
+    box: ArrayLike | None
+
+
+@dataclass(frozen=True)
+class Payload:
+    data: memoryview
+    tensor: TensorInfo | None = None  # None for an image file.
+    borrowed: bool = False  # The caller can still change the data.
+
+
+def path_of(source: object) -> str | None:
+    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+
+
+def load(source: Any) -> Payload:
+    """Raises only InvalidInputError."""
+    try:
+        return _load(source)
+    except InvalidInputError:
+        raise
+    except FileNotFoundError as error:
+        raise MissingInputError(error.strerror or str(error)) from error
+    except Exception as error:  # From a file, Pillow, NumPy or an array's own library.
+        cause = getattr(error, "strerror", None) or error
+        raise InvalidInputError(f"cannot read the input: {cause}") from error
+
+
+def _load(source: Any) -> Payload:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _from_file(source)
+    if (path := path_of(source)) is not None:
+        return _from_file(Path(path).read_bytes())
+    if _is_a(source, "PIL.Image", "Image"):
+        return _from_file(_encode(source))
+    if (array := _to_array(source)) is not None:
+        return _from_array(array)
+    if hasattr(source, "read"):
+        return _from_file(source.read())
+    advice = "; `map` takes many inputs" if isinstance(source, list | tuple) else ""
+    raise InvalidInputError(
+        f"{type(source).__name__} is not an array, bytes, a path, a file or a Pillow image{advice}"
+    )
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    """Imports nothing: if the caller has not, the value is not of that type."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _from_file(file: bytes | bytearray | memoryview) -> Payload:
+    data = memoryview(file).cast("B")
+    if data[: len(_NPY_MAGIC)] == _NPY_MAGIC:
+        return _from_array(np.load(io.BytesIO(file), allow_pickle=False))
+    return Payload(data, borrowed=not isinstance(file, bytes))
+
+
+def _encode(image: Any) -> bytes:
+    """An uncompressed file. Unlike an array, it keeps the meaning of alpha, palettes and CMYK."""
+    if image.mode not in _TIFF_MODES | _PNG_MODES:
+        image = image.convert({"La": "LA", "PA": "RGBA", "RGBa": "RGBA"}.get(image.mode, "RGB"))
+    elif image.format == "TIFF":
+        image = image.copy()  # Or Pillow would write the original's tags again.
+    image.load()
+    file = io.BytesIO()
+    if image.mode in _PNG_MODES or (image.mode in ("L", "RGB") and "transparency" in image.info):
+        image.save(file, "PNG", compress_level=0, exif=b"")
+    else:
+        image.save(file, "TIFF", compression="raw")
+    return file.getvalue()
+
+
+def _to_array(source: Any) -> NDArray[Any] | None:
+    if _is_a(source, "torch", "Tensor"):
+        torch = sys.modules["torch"]
+        tensor = source.detach().cpu().resolve_conj().resolve_neg()
+        if tensor.dtype == torch.bfloat16:
+            return np.asarray(tensor.view(torch.int16).numpy()).view(_dtypes.OPAQUE_BFLOAT16)
+        return np.asarray(tensor.numpy())
+    if hasattr(source, "__array__") or hasattr(source, "__array_interface__"):
+        return np.asarray(source)
+    return np.from_dlpack(source) if hasattr(source, "__dlpack__") else None
+
+
+def _from_array(array: NDArray[Any]) -> Payload:
+    tensor = _dtypes.tensor_info(array.dtype, array.shape)
+    little_endian = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("<")
+    packed = np.ascontiguousarray(array, little_endian)
+    data = packed.reshape(-1).view(np.uint8).data
+    return Payload(data, tensor, borrowed=np.may_share_memory(packed, array))

@@ -1,0 +1,129 @@
+"""Getting a backlog answered, with threads."""
+
+import threading
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
+import grpc
+
+from halfpixel import _channel
+from halfpixel._backlog import Attempt, Backlog
+from halfpixel._errors import Error
+from halfpixel._requests import Request
+from halfpixel._retry import Deadline, Retries
+
+
+class Stream:
+    def __init__(self, channel: _channel.Channel, backlog: Backlog, deadline: Deadline) -> None:
+        self._channel = channel
+        self._backlog = backlog
+        self._deadline = deadline
+        self._changed = threading.Condition()  # Guards the backlog and all below.
+        self._call: Any = None
+        self._stopped = False
+        self._failure: BaseException | None = None
+
+    def run(self) -> None:
+        """Makes calls until the backlog has ended and is answered."""
+        backlog = self._backlog
+        retries = Retries(self._channel.options.retry_timeout, self._deadline)
+        while self._wait(lambda: backlog.unanswered or backlog.ended) and backlog.unanswered:
+            attempt = Attempt(backlog)
+            error = self._make(attempt)
+            if attempt.made_progress:
+                retries.note_progress()
+            if backlog.unanswered:
+                self._wait(lambda: False, retries.pause_after(error))
+
+    def pump(self, pull: Callable[[int], Request | None]) -> Generator[Request, None, None]:
+        """Gives answered requests in order. `pull` is called on this thread, with each number."""
+        backlog = self._backlog
+        reader = threading.Thread(target=self._run_in_background, name="halfpixel", daemon=True)
+        reader.start()
+        try:
+            while backlog or not backlog.ended:
+                _channel.refuse_if_inherited()
+                # One in and one out, so that neither a slow source nor a slow caller starves.
+                if backlog.has_room and not self._failure:
+                    self._add(pull(backlog.next_number))
+                if request := self._take():
+                    yield request
+            reader.join()  # The call ends well, instead of being cancelled.
+        finally:
+            if not _channel.inherited():
+                self._stop()
+
+    def _add(self, request: Request | None) -> None:
+        with self._changed:
+            if request is None:
+                self._backlog.ended = True
+            else:
+                self._backlog.add(request)
+            self._changed.notify_all()
+
+    def _take(self) -> Request | None:
+        """The first request, once it is answered. None if there is room to pull instead."""
+        backlog = self._backlog
+        with self._changed:
+            self._changed.wait_for(
+                lambda: (
+                    backlog.first_is_answered or backlog.has_room or not backlog or self._failure
+                )
+            )
+            if backlog.first_is_answered:
+                self._changed.notify_all()
+                return backlog.take_first()
+            if self._failure:
+                raise self._failure
+            return None
+
+    def _run_in_background(self) -> None:
+        try:
+            self.run()
+        except BaseException as error:
+            with self._changed:
+                self._failure = error
+                self._changed.notify_all()
+
+    def _stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+            call = self._call
+        if call is not None:
+            call.cancel()
+
+    def _wait(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
+        """False if the caller has left."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._stopped or condition(), timeout)
+            return not self._stopped
+
+    def _make(self, attempt: Attempt) -> Error:
+        """Returns the error to go by, should items be left."""
+        call = self._call = self._channel.stream(self._send(attempt), self._deadline.remaining())
+        try:
+            while self._wait(lambda: self._backlog.wants_answers):
+                if (message := next(call, None)) is None:
+                    break
+                with self._changed:
+                    attempt.receive(message)
+                    self._changed.notify_all()
+            return attempt.why_unfinished()
+        except grpc.RpcError as failure:
+            return self._channel.error_of(failure)
+        finally:
+            call.cancel()
+            with self._changed:
+                attempt.over, self._call = True, None
+                self._changed.notify_all()
+
+    def _send(self, attempt: Attempt) -> Iterator[bytes]:
+        """Runs on a thread of gRPC's."""
+        while True:
+            with self._changed:
+                while (message := attempt.next_message()) is None:
+                    if attempt.sent_all:
+                        return
+                    self._changed.wait()
+            yield message

@@ -1,0 +1,1 @@
+"""The messages and stubs of the gRPC API, written by generate.sh."""
