@@ -18,10 +18,11 @@ std::string ValueOf(const FlagValues& flags, std::string_view name) {
   return given == flags.end() ? "" : given->second.front();
 }
 
-StatusOr<v1::Recipe> ImportRecipe(const FlagValues& flags) {
+StatusOr<v1::Recipe> ImportRecipe(const FlagValues& flags, const v1::Recipe& overrides) {
   const StatusOr<recipe::Imported> imported = recipe::ImportFile(
-      ValueOf(flags, "--recipe"),
-      {.node = ValueOf(flags, "--node"), .processor_class = ValueOf(flags, "--processor-class")});
+      ValueOf(flags, "--recipe"), {.node = ValueOf(flags, "--node"),
+                                   .processor_class = ValueOf(flags, "--processor-class"),
+                                   .overrides = overrides});
   if (!imported.ok()) return InvalidOption(imported.status().message());
   for (const std::string& warning : imported->warnings) PrintWarning(warning);
   return imported->recipe;
@@ -86,7 +87,7 @@ StatusOr<v1::Item> ParseItem(const Arguments& arguments) {
   }
   if (flags.contains("--preset")) item.set_preset(ValueOf(flags, "--preset"));
   if (flags.contains("--recipe")) {
-    HP_ASSIGN_OR_RETURN(*item.mutable_recipe(), ImportRecipe(flags));
+    HP_ASSIGN_OR_RETURN(*item.mutable_recipe(), ImportRecipe(flags, item.overrides()));
   }
   return item;
 }

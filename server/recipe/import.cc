@@ -32,13 +32,14 @@ const Json& RecipePart(const Json& document) {
   return is_report ? *recipe : document;
 }
 
-StatusOr<Imported> ImportJson(const Json& document, const std::string& processor_class) {
+StatusOr<Imported> ImportJson(const Json& document, const ImportOptions& options) {
+  const std::string& processor_class = options.processor_class;
   const bool is_paddle = IsPaddleOperator(document);
   if (!is_paddle && IsHuggingFaceConfig(document, processor_class)) {
     return ImportHuggingFace(document, processor_class);
   }
   HP_RETURN_IF_ERROR(CheckUnused(processor_class, "processor_class", "a Hugging Face config"));
-  if (is_paddle) return ImportPaddle(document);
+  if (is_paddle) return ImportPaddle(document, options.overrides);
   HP_ASSIGN_OR_RETURN(v1::Recipe recipe, ReadRecipe(document));
   return Imported{std::move(recipe)};
 }
@@ -47,12 +48,12 @@ StatusOr<Imported> ImportByContent(std::string_view document, const ImportOption
   if (LooksLikeJson(document)) {
     HP_RETURN_IF_ERROR(CheckUnused(options.node, "node", "an ONNX model"));
     HP_ASSIGN_OR_RETURN(const Json json, ParseJsonObject(document));
-    return ImportJson(RecipePart(json), options.processor_class);
+    return ImportJson(RecipePart(json), options);
   }
   if (LooksLikeOnnx(document)) {
     HP_RETURN_IF_ERROR(
         CheckUnused(options.processor_class, "processor_class", "a Hugging Face config"));
-    return ImportOnnx(document, options.node);
+    return ImportOnnx(document, options);
   }
   if (document.find("\n{\n") != std::string_view::npos) {
     return InvalidRecipe(

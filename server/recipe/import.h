@@ -12,6 +12,7 @@ namespace halfpixel::recipe {
 struct ImportOptions {
   std::string node;             // For an ONNX model. Default: its only Resize or Upsample.
   std::string processor_class;  // For a Hugging Face config. Default: the one that it names.
+  v1::Recipe overrides;         // If they are known: no warning asks for what they give.
 };
 
 struct Imported {

@@ -116,12 +116,12 @@ StatusOr<Operands> ReadOperands(const onnx::Node& node, std::vector<std::string>
 }
 
 // An input that the model does not hold is left empty, for the request to give.
-Status CheckAvailable(const onnx::Input& input, const char* name,
+Status CheckAvailable(const onnx::Input& input, const char* name, bool is_given,
                       std::vector<std::string>& warnings) {
   if (input.source == Source::kUnreadable) {
     return InvalidRecipe(name, ": the constant is not a short list of numbers");
   }
-  if (input.source == Source::kRunTime || input.source == Source::kExternalFile) {
+  if (!is_given && (input.source == Source::kRunTime || input.source == Source::kExternalFile)) {
     warnings.push_back(Concat(name, " is ",
                               input.source == Source::kRunTime ? "known only at run time"
                                                                : "stored outside the model's file",
@@ -130,22 +130,23 @@ Status CheckAvailable(const onnx::Input& input, const char* name,
   return {};
 }
 
-Status SetInputs(const Operands& operands, v1::OnnxResize& resize,
+Status SetInputs(const Operands& operands, const v1::Recipe& overrides, v1::OnnxResize& resize,
                  std::vector<std::string>& warnings) {
   if (resize.coordinate_transformation_mode() ==
       v1::COORDINATE_TRANSFORMATION_MODE_TF_CROP_AND_RESIZE) {
-    HP_RETURN_IF_ERROR(CheckAvailable(operands.roi, "roi", warnings));
+    const bool is_given = overrides.has_spatial() || !overrides.onnx().roi().empty();
+    HP_RETURN_IF_ERROR(CheckAvailable(operands.roi, "roi", is_given, warnings));
     resize.mutable_roi()->Add(operands.roi.values.begin(), operands.roi.values.end());
   }
   const bool has_scales = operands.scales.source != Source::kAbsent;
   if (operands.sizes.source != Source::kAbsent) {
     if (has_scales) warnings.emplace_back("has both scales and sizes; sizes win");
-    HP_RETURN_IF_ERROR(CheckAvailable(operands.sizes, "sizes", warnings));
+    HP_RETURN_IF_ERROR(CheckAvailable(operands.sizes, "sizes", GivesSize(overrides), warnings));
     return AddIntegers(operands.sizes.values, "sizes", *resize.mutable_sizes());
   }
   if (!has_scales && resize.scales().empty()) return InvalidRecipe("has neither scales nor sizes");
   AddScales(operands.scales.values, resize);
-  return CheckAvailable(operands.scales, "scales", warnings);
+  return CheckAvailable(operands.scales, "scales", GivesSize(overrides), warnings);
 }
 
 // Without a list that covers every axis the rank is unknown, and 4 is the one that fits an image.
@@ -154,13 +155,13 @@ bool MayBeFourDimensional(const v1::OnnxResize& resize) {
   return !resize.axes().empty() || listed == 0 || listed == 4;
 }
 
-StatusOr<Imported> ImportNode(const onnx::Node& node) {
+StatusOr<Imported> ImportNode(const onnx::Node& node, const v1::Recipe& overrides) {
   Imported imported;
   v1::OnnxResize& resize = *imported.recipe.mutable_onnx();
   HP_ASSIGN_OR_RETURN(const Operands operands, ReadOperands(node, imported.warnings));
   resize.set_opset(static_cast<int32_t>(operands.opset));
   HP_RETURN_IF_ERROR(SetAttributes(node, resize));
-  HP_RETURN_IF_ERROR(SetInputs(operands, resize, imported.warnings));
+  HP_RETURN_IF_ERROR(SetInputs(operands, overrides, resize, imported.warnings));
   if (MayBeFourDimensional(resize)) resize.set_image_as_nchw(true);
   return imported;
 }
@@ -173,10 +174,10 @@ bool LooksLikeOnnx(std::string_view document) {
   return !document.empty() && kFirstTags.find(document[0]) != std::string_view::npos;
 }
 
-StatusOr<Imported> ImportOnnx(std::string_view document, const std::string& node_name) {
-  HP_ASSIGN_OR_RETURN(const onnx::Node node, onnx::FindResizeNode(document, node_name));
+StatusOr<Imported> ImportOnnx(std::string_view document, const ImportOptions& options) {
+  HP_ASSIGN_OR_RETURN(const onnx::Node node, onnx::FindResizeNode(document, options.node));
   const std::string prefix = Concat("node ", Quoted(node.label), ": ");
-  StatusOr<Imported> imported = ImportNode(node);
+  StatusOr<Imported> imported = ImportNode(node, options.overrides);
   if (!imported.ok()) return InvalidRecipe(prefix, imported.status().message());
   for (std::string& warning : imported->warnings) warning.insert(0, prefix);
   return imported;

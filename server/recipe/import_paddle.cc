@@ -161,7 +161,7 @@ bool IsPaddleOperator(const Json& document) {
   return document.contains("attrs") || (document.contains("type") && document.contains("inputs"));
 }
 
-StatusOr<Imported> ImportPaddle(const Json& document) {
+StatusOr<Imported> ImportPaddle(const Json& document, const v1::Recipe& overrides) {
   HP_RETURN_IF_ERROR(CheckKeys(document, {"type", "attrs", "inputs", "outputs", "name"}, ""));
   const auto part = [&](const char* key) {
     const Json* value = Find(document, key);
@@ -186,12 +186,12 @@ StatusOr<Imported> ImportPaddle(const Json& document) {
   const size_t count = CountSpatialAxes(method, layout, target);
   SetAxes(layout, static_cast<int64_t>(count), onnx);
   HP_RETURN_IF_ERROR(SetSampling(method, attrs, onnx));
-  if (target.values.empty()) {
+  if (!target.values.empty()) {
+    HP_RETURN_IF_ERROR(SetTarget(target, count, onnx));
+  } else if (!GivesSize(overrides)) {
     imported.warnings.push_back(Concat(target.source, " is known only at run time; give onnx.",
                                        target.is_scale ? "scales" : "sizes", " for the ", count,
                                        " spatial axes in the request"));
-  } else {
-    HP_RETURN_IF_ERROR(SetTarget(target, count, onnx));
   }
   return imported;
 }
