@@ -4,7 +4,7 @@
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
   grpc-proto libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-  libcivetweb-dev libcli11-dev libspdlog-dev libssl-dev libtbb-dev
+  libcivetweb-dev libcli11-dev libspdlog-dev libsqlite3-dev libssl-dev libtbb-dev
   nlohmann-json3-dev prometheus-cpp-dev
   libgif-dev libjpeg-dev libopencv-imgcodecs-dev libpng-dev libtiff-dev libwebp-dev zlib1g-dev
 )

@@ -1,31 +1,43 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(SQLite3 REQUIRED)
 
 # A library, as halfpixel-load takes the same inputs and flags.
 add_library(halfpixel_cli STATIC
   arguments.cc
+  batch.cc
   bench.cc
   connection.cc
   console.cc
   destination.cc
+  digest.cc
   explain.cc
+  file_list.cc
   files.cc
   formats.cc
   info.cc
   input.cc
   interrupts.cc
   item.cc
+  progress.cc
+  receipts.cc
   recipe_flags.cc
+  report_file.cc
   report_json.cc
   report_text.cc
   resize.cc
+  scratch.cc
+  shard.cc
   walker.cc)
 set_source_files_properties(arguments.cc PROPERTIES
   COMPILE_DEFINITIONS HALFPIXEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(halfpixel_cli PUBLIC
   halfpixel_client halfpixel_codec halfpixel_npy halfpixel_recipe halfpixel_server_lib
-  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE absl::strings OpenSSL::Crypto SQLite::SQLite3)
 
 add_library(halfpixel_npy STATIC npy.cc)
 target_link_libraries(halfpixel_npy PUBLIC halfpixel_base)

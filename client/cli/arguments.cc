@@ -24,6 +24,8 @@ constexpr char kResizeExamples[] = R"(Examples:
   halfpixel resize photo.jpg -o small.webp --fit 512x512 --quality 80
   halfpixel resize photos -o tensors --preset clip --server 127.0.0.1:50051
   halfpixel resize photos -o tensors --recipe preprocessor_config.json
+  halfpixel resize photos -o tensors --preset yolo --shard 0/4 --resume --report 0.jsonl
+  find photos -mtime -1 | halfpixel resize --files-from - -o small --fit 256 --dry-run
   halfpixel resize x.npy -o y.npy --sizes 224,224 --axes -2,-1 --mode linear --antialias
   halfpixel resize street.jpg -o car.png --box 10,20,110,90 --box 200,40,330,150 --size 64x64)";
 
@@ -103,8 +105,24 @@ void AddJson(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print JSON");
 }
 
-void AddInputs(CLI::App& command, Arguments& arguments) {
-  AddText(command, "INPUT", arguments.inputs, "", "Images, .npy files and folders")->required();
+CLI::Option* AddInputs(CLI::App& command, Arguments& arguments) {
+  return AddText(command, "INPUT", arguments.inputs, "", "Images, .npy files and folders");
+}
+
+void AddBatchOptions(CLI::App& command, Arguments& arguments) {
+  for (CLI::Option* option :
+       {AddOptionalText(command, "--files-from", arguments.files_from, "FILE",
+                        "Also take the files that this one lists; - is standard input"),
+        AddOptionalText(command, "--shard", arguments.shard, "I/N",
+                        "Do only part I of N, counted from 0"),
+        command.add_flag("--resume", arguments.resume,
+                         "Keep outputs made from the same input by the same recipe"),
+        AddOptionalText(command, "--report", arguments.report, "FILE.jsonl",
+                        "Write each file's status and geometry; - is standard output"),
+        command.add_flag("--dry-run", arguments.dry_run,
+                         "Show what would be written, and write only the report")}) {
+    option->group("Batches");
+  }
 }
 
 void DefineResize(CLI::App& command, Arguments& arguments) {
@@ -113,6 +131,7 @@ void DefineResize(CLI::App& command, Arguments& arguments) {
           "A file, whose extension gives the format, or a folder")
       ->required();
   AddEngineOptions(command, arguments, AddServer(command, arguments));
+  AddBatchOptions(command, arguments);
   AddRecipeFlags(command, arguments);
   command.footer(kResizeExamples);
 }
@@ -188,7 +207,7 @@ std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
 }  // namespace
 
 void DefineSender(CLI::App& app, Arguments& arguments) {
-  AddInputs(app, arguments);
+  AddInputs(app, arguments)->required();
   AddServer(app, arguments)->required()->description("HOST:PORT or unix:PATH");
   AddJson(app, arguments);
   AddRecipeFlags(app, arguments);

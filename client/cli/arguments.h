@@ -28,6 +28,12 @@ struct Arguments {
   std::optional<std::string> format;
   FlagValues recipe;
 
+  std::optional<std::string> files_from;
+  std::optional<std::string> shard;
+  std::optional<std::string> report;
+  bool resume = false;
+  bool dry_run = false;
+
   std::optional<std::string> server;
   ConnectOptions connect;
   std::string backend = "auto";

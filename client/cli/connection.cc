@@ -9,7 +9,7 @@ StatusOr<Connection> StartOwnServer(const Arguments& arguments) {
   ServerOptions options;
   options.job.backend = arguments.backend;
   options.job.threads = arguments.threads;
-  if (arguments.command == Command::kExplain) {
+  if (arguments.command == Command::kExplain || arguments.dry_run || arguments.resume) {
     // Explain takes a whole image in one message, and should take any that `resize` does.
     options.max_message_bytes += options.job.limits.max_input_bytes;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,14 @@ inline constexpr int kExitWrongCall = 2;
 // `text` with control characters and invalid UTF-8 written as \xNN. File names and a server's
 // words could otherwise forge lines or drive the terminal.
 std::string Printable(std::string_view text);
+
+bool IsUtf8(std::string_view text);
+
+// Writes Printable(text) and a newline, above the status line if there is one. Thread-safe.
+void PrintLine(std::ostream& stream, std::string_view text);
+
+// Replaces the last line of the terminal that standard error is. An empty text removes it.
+void SetStatusLine(std::string text);
 
 // Each writes one line to standard error.
 void PrintError(std::string_view message);

@@ -14,7 +14,8 @@ bool IsFolder(const fs::path& path) {
 }
 
 bool NamesOneFile(const Arguments& arguments) {
-  return arguments.inputs.size() == 1 && !IsFolder(arguments.inputs.front());
+  return !arguments.files_from && arguments.inputs.size() == 1 &&
+         !IsFolder(arguments.inputs.front());
 }
 
 // With one input file, "out.xyz" is more likely a mistaken format than a new folder.
@@ -27,7 +28,8 @@ bool OutputIsFile(const Arguments& arguments) {
 StatusOr<v1::Format> FormatOfOutputFile(const Arguments& arguments) {
   const std::string& output = arguments.output;
   if (!NamesOneFile(arguments)) {
-    return InvalidOption("-o ", output, ": a folder or several inputs need an output folder");
+    return InvalidOption("-o ", output,
+                         ": a folder, a list or several inputs need an output folder");
   }
   StatusOr<v1::Format> format = FormatOfExtension(ExtensionOf(output));
   if (!format.ok()) {
@@ -50,6 +52,18 @@ Status CheckCanBeFolder(fs::path folder) {
   return InvalidOption("-o: ", folder.string(), " is not a folder");
 }
 
+// A run that comes after another, or beside it, would take that one's outputs for inputs.
+Status CheckInputsStayApart(const Arguments& arguments) {
+  if (!arguments.resume && !arguments.shard) return {};
+  for (const std::string& input : arguments.inputs) {
+    if (IsFolder(input) && IdOf(input) == IdOf(arguments.output)) {
+      return InvalidOption(arguments.resume ? "--resume" : "--shard", ": -o ", arguments.output,
+                           " is also an input folder, so outputs would be taken for inputs");
+    }
+  }
+  return {};
+}
+
 Status Refusal(const fs::path& output, std::string_view cause) {
   return {StatusCode::kAlreadyExists, "OUTPUT_TAKEN",
           Concat("not written: ", output.string(), " ", cause)};
@@ -63,33 +77,37 @@ StatusOr<Destination> Destination::Create(const Arguments& arguments) {
     return InvalidOption("-o -: results cannot go to standard output; name a file or a folder");
   }
   Destination destination(arguments);
-  fs::path folder = arguments.output;
   if (OutputIsFile(arguments)) {
     HP_ASSIGN_OR_RETURN(destination.file_format_, FormatOfOutputFile(arguments));
-    folder = folder.parent_path();
   }
-  HP_RETURN_IF_ERROR(CheckCanBeFolder(folder));
+  HP_RETURN_IF_ERROR(CheckCanBeFolder(destination.Folder()));
+  HP_RETURN_IF_ERROR(CheckInputsStayApart(arguments));
   return destination;
 }
 
-StatusOr<std::vector<fs::path>> Destination::Claim(const Found& input, v1::Format format,
-                                                   int boxes) {
-  if (input.stem != current_stem_) claims_.clear();
-  current_stem_ = input.stem;
+fs::path Destination::Folder() const {
+  return file_format_ ? FolderOf(arguments_->output) : fs::path(arguments_->output);
+}
 
+std::vector<fs::path> Destination::PathsFor(const Found& input, v1::Format format,
+                                            int boxes) const {
   const fs::path path = PathFor(input, format);
   std::vector<fs::path> outputs(std::max(boxes, 1), path);
   for (int box = 0; boxes > 1 && box < boxes; ++box) {
     outputs[box].replace_filename(
         Concat(path.stem().string(), "_", box, path.extension().string()));
   }
-  if (const auto claim = claims_.find(path); claim != claims_.end()) {
-    if (IdOf(claim->second) == IdOf(input.path)) return std::vector<fs::path>();
-    return Refusal(outputs.front(), "is the output of " + claim->second.string());
-  }
-  for (const fs::path& output : outputs) HP_RETURN_IF_ERROR(CheckReplaceable(output));
-  claims_[path] = input.path;
   return outputs;
+}
+
+StatusOr<bool> Destination::Claim(const Found& input, const std::vector<fs::path>& outputs) {
+  if (input.stem != current_stem_) claims_.clear();
+  current_stem_ = input.stem;
+
+  const auto [claim, is_new] = claims_.emplace(outputs.front(), input.path);
+  if (is_new) return true;
+  if (IdOf(claim->second) == IdOf(input.path)) return false;
+  return Refusal(outputs.front(), "is the output of " + claim->second.string());
 }
 
 fs::path Destination::PathFor(const Found& input, v1::Format format) const {
@@ -101,28 +119,16 @@ fs::path Destination::PathFor(const Found& input, v1::Format format) const {
   return Concat(stem.string(), ".", UsualExtension(format));
 }
 
-Status Destination::CheckReplaceable(const fs::path& output) {
-  const std::optional<FileId> id = IdOf(output);
-  if (!id) return {};
-  std::error_code ignored;
-  if (!fs::is_regular_file(output, ignored)) return Refusal(output, "is not an ordinary file");
-  if (IsInput(*id)) return Refusal(output, "is an input, and inputs are never overwritten");
-  return {};
-}
-
-// The file may be an input that is yet to come, so all are listed, at 16 bytes each. A run that
-// replaces nothing never gets here.
-bool Destination::IsInput(FileId id) {
-  if (!sorted_inputs_) {
-    std::vector<FileId>& ids = sorted_inputs_.emplace();
-    Walker walker(arguments_->inputs, arguments_->output);
-    while (const std::optional<Found> found = walker.Next()) {
-      const std::optional<FileId> input = found->skipped ? std::nullopt : IdOf(found->path);
-      if (input) ids.push_back(*input);
-    }
-    std::sort(ids.begin(), ids.end());
+Status CheckReplaceable(const std::vector<fs::path>& outputs, Walker& inputs) {
+  for (const fs::path& output : outputs) {
+    const std::optional<FileId> id = IdOf(output);
+    if (!id) continue;
+    std::error_code ignored;
+    if (!fs::is_regular_file(output, ignored)) return Refusal(output, "is not an ordinary file");
+    if (inputs.IsInput(*id))
+      return Refusal(output, "is an input, and inputs are never overwritten");
   }
-  return std::binary_search(sorted_inputs_->begin(), sorted_inputs_->end(), id);
+  return {};
 }
 
 }  // namespace halfpixel::cli

@@ -21,23 +21,28 @@ class Destination {
   // The format that a file's extension asks for. Nothing for a folder.
   std::optional<v1::Format> file_format() const { return file_format_; }
 
-  // The paths for the outputs of `input`, in `format`: one for each box, or just one. There are
-  // none if this very file has claimed them already. Fails if another has, or if one is an input.
-  // Inputs must come in a Walker's order.
-  StatusOr<std::vector<fs::path>> Claim(const Found& input, v1::Format format, int boxes);
+  // Where the outputs go, or the folder that holds the one output.
+  fs::path Folder() const;
+
+  // The paths for the outputs of `input`, in `format`: one for each box, or just one.
+  std::vector<fs::path> PathsFor(const Found& input, v1::Format format, int boxes) const;
+
+  // Gives those paths to `input`. False if this very file has them already, and an error if another
+  // has. Inputs must come in a Walker's order.
+  StatusOr<bool> Claim(const Found& input, const std::vector<fs::path>& outputs);
 
  private:
   explicit Destination(const Arguments& arguments) : arguments_(&arguments) {}
 
   fs::path PathFor(const Found& input, v1::Format format) const;
-  Status CheckReplaceable(const fs::path& output);
-  bool IsInput(FileId id);
 
   const Arguments* arguments_;
   std::optional<v1::Format> file_format_;
   fs::path current_stem_;
-  std::map<fs::path, fs::path> claims_;  // Output to input, for the current stem.
-  std::optional<std::vector<FileId>> sorted_inputs_;
+  std::map<fs::path, fs::path> claims_;  // First output to input, for the current stem.
 };
+
+// Fails if writing one of `outputs` would destroy an input, or what is not an ordinary file.
+Status CheckReplaceable(const std::vector<fs::path>& outputs, Walker& inputs);
 
 }  // namespace halfpixel::cli

@@ -1,19 +1,57 @@
 // Reading and writing files. Errors give the cause and leave naming the file to the caller.
 #pragma once
 
+#include <cerrno>
 #include <compare>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "halfpixel/status.h"
 
 namespace halfpixel::cli {
 
 namespace fs = std::filesystem;
+
+// The reason of an error that says a disk or a quota has no room.
+inline constexpr char kDiskFull[] = "DISK_FULL";
+
+Status SystemError(int number = errno);
+
+// Owns what open() returned, even -1.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&&) = delete;
+  ~Descriptor();
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+
+  // Reads to the end, or until it has `max_bytes`.
+  StatusOr<std::string> ReadUpTo(size_t max_bytes, size_t expected_bytes) const;
+
+  // Splits `head` and the rest of the file at each `end`. The last record need not have one.
+  Status ReadRecords(std::string head, char end,
+                     const std::function<Status(std::string_view)>& visit) const;
+
+  Status Write(std::initializer_list<std::string_view> parts) const;
+
+  // Adds all of `line` to the end or, if the disk is full, none of it.
+  Status AppendLine(std::string_view line) const;
+
+  // A network file system may report a failed write no sooner than this.
+  Status Close();
+
+ private:
+  int number_;
+};
 
 // The same for every path and link that leads to one file.
 struct FileId {
@@ -27,6 +65,12 @@ struct FileId {
 // Nothing if `path` leads nowhere.
 std::optional<FileId> IdOf(const fs::path& path);
 
+// The folder that holds `path`, which is "." for a bare name.
+fs::path FolderOf(const fs::path& path);
+
+// Makes that folder, and those above it.
+Status MakeFolderOf(const fs::path& path);
+
 // All of a file or a pipe. Fails if it is over `max_bytes` by more than `slack_bytes`.
 StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes, size_t slack_bytes);
 
@@ -34,7 +78,9 @@ StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes, size_t sl
 StatusOr<std::string> ReadHead(const fs::path& path, size_t count);
 
 // Makes `path` hold `parts`, laid end to end, creating its folders. It either succeeds or leaves
-// `path` as it was, with nothing beside it, even if the program is interrupted. For one thread.
-Status WriteAtomically(const fs::path& path, std::initializer_list<std::string_view> parts);
+// `path` as it was, with nothing beside it, even if the program is interrupted. `before_naming` is
+// given the complete file before it appears. For one thread.
+Status WriteAtomically(const fs::path& path, std::initializer_list<std::string_view> parts,
+                       const std::function<Status(const Descriptor&)>& before_naming);
 
 }  // namespace halfpixel::cli

@@ -34,7 +34,6 @@ void InstallHandlers() {
     action.sa_flags = SA_RESTART;
     sigaction(number, &action, nullptr);
   }
-  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as on a full disk.
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <exception>
 #include <iostream>
 
@@ -23,6 +24,7 @@ StatusOr<int> RunCommand(const Arguments& arguments) {
 }
 
 int Main(int argc, const char* const* argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as on a full disk.
   const std::variant<Arguments, int> parsed = ParseArguments(argc, argv);
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
 

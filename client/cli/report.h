@@ -1,8 +1,9 @@
-// What explain, bench and info print: aligned lines for people, or JSON for programs.
+// What the commands print: aligned lines for people, or JSON for programs.
 #pragma once
 
 #include <string>
 
+#include "client/cli/outcome.h"
 #include "halfpixel/v1/resizer.pb.h"
 
 namespace halfpixel::cli {
@@ -23,5 +24,8 @@ std::string ToText(const v1::GetServerInfoResponse& info);
 std::string ToJson(const v1::ExplainResponse& explanation);
 std::string ToJson(const BenchFigures& figures);
 std::string ToJson(const v1::GetServerInfoResponse& info);
+
+// A line of `resize --report`, with its newline.
+std::string ToJsonLine(const Outcome& outcome);
 
 }  // namespace halfpixel::cli

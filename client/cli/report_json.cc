@@ -1,5 +1,9 @@
+#include <absl/strings/escaping.h>
+
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/console.h"
 #include "client/cli/report.h"
 #include "server/recipe/json.h"
 
@@ -7,6 +11,10 @@ namespace halfpixel::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr int kReportVersion = 1;
+constexpr std::array<const char*, kFateCount> kFateNames = {"ok", "resumed", "planned", "skipped",
+                                                            "failed"};
 
 Json FromMessage(const google::protobuf::Message& message) {
   return Json::parse(recipe::MessageToJson(message));
@@ -20,8 +28,26 @@ Json OutputShape(const v1::Result& result) {
 }
 
 // As ASCII, so that a server's text cannot hold controls for a terminal.
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+std::string Dump(const Json& json, int indent = 2) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
+// JSON cannot hold a name that is not UTF-8, so its bytes go beside it.
+void SetPath(Json& json, const std::string& key, const fs::path& path) {
+  json[key] = path.native();
+  if (!IsUtf8(path.native())) json[key + "_base64"] = absl::Base64Escape(path.native());
+}
+
+Json OutputsOf(const Outcome& outcome) {
+  Json outputs = Json::array();
+  for (int i = 0; i < std::ssize(outcome.outputs); ++i) {
+    Json& output = outputs.emplace_back();
+    SetPath(output, "path", outcome.outputs[i]);
+    if (i >= outcome.result.outputs_size()) continue;
+    output.update(FromMessage(outcome.result.outputs(i)));
+    output.erase("size_bytes");  // Not the file's size for .npy, and unknown to a dry run.
+  }
+  return outputs;
 }
 
 }  // namespace
@@ -46,5 +72,16 @@ std::string ToJson(const BenchFigures& figures) {
 }
 
 std::string ToJson(const v1::GetServerInfoResponse& info) { return Dump(FromMessage(info)); }
+
+std::string ToJsonLine(const Outcome& outcome) {
+  Json json = {{"version", kReportVersion}};
+  SetPath(json, "input", outcome.input);
+  json["status"] = kFateNames[static_cast<size_t>(outcome.fate)];
+  if (!outcome.reason.empty()) json["reason"] = outcome.reason;
+  if (!outcome.message.empty()) json["message"] = outcome.message;
+  json["outputs"] = OutputsOf(outcome);
+  for (const std::string& warning : outcome.result.warnings()) json["warnings"].push_back(warning);
+  return Dump(json, /*indent=*/-1);
+}
 
 }  // namespace halfpixel::cli

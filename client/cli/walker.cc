@@ -1,105 +1,139 @@
 #include "client/cli/walker.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "client/cli/formats.h"
 
 namespace halfpixel::cli {
+namespace {
 
-Walker::Walker(const std::vector<std::string>& inputs, fs::path output)
-    : output_(std::move(output)) {
-  Level root;
+constexpr char kSchema[] = R"(
+  CREATE TABLE found (folder, stem, argument, path, skipped, error, is_ours);
+  CREATE TABLE ids (device, inode, PRIMARY KEY (device, inode)) WITHOUT ROWID;)";
+
+fs::path StemOf(const fs::path& folder, const fs::path& path) {
+  return folder / (HasInputExtension(path) ? path.stem() : path.filename());
+}
+
+bool IsHidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
+
+// A listed file keeps its folders, unless they would lead out of the output folder.
+fs::path MirroredFolder(const fs::path& path) {
+  const fs::path folder = path.lexically_normal().parent_path();
+  return folder.is_absolute() || (!folder.empty() && *folder.begin() == "..") ? fs::path() : folder;
+}
+
+// For a file that was not named on the command line.
+std::optional<std::string> ReasonToSkip(const fs::directory_entry& file) {
+  std::error_code ignored;  // A broken link counts as a file, and fails if it is read.
+  if (file.is_directory(ignored)) return "FOLDER";
+  if (IsHidden(file.path())) return "HIDDEN";
+  if (!file.is_regular_file(ignored) && file.is_other(ignored)) return "SPECIAL_FILE";
+  if (HasInputExtension(file.path()) || HasInputContent(file.path())) return std::nullopt;
+  return "NOT_AN_IMAGE";
+}
+
+}  // namespace
+
+Walker::Walker(const std::vector<std::string>& inputs, fs::path output, Shard shard,
+               std::function<void()> on_input)
+    : output_(std::move(output)),
+      shard_(shard),
+      on_input_(std::move(on_input)),
+      scratch_(kSchema),
+      insert_(scratch_.Prepare("INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?)")) {
   for (const fs::path input : inputs) {
     std::error_code ignored;  // Reading it as a file will fail in the same way.
     if (fs::is_directory(input, ignored)) {
-      AddFolder(root, input, {});
+      std::vector<FileId> ancestors;
+      AddFolder(input, {}, ancestors);
     } else {
-      root.entries.push_back(FileEntry(input.filename(), root.sources.size()));
-      root.sources.push_back({.path = input.parent_path(), .is_explicit = true});
+      const Found found{input, StemOf({}, input)};
+      Add(found, shard_.Owns(found.stem.native()));
     }
+    ++argument_;
   }
-  Push(std::move(root));
+}
+
+void Walker::AddListed(const fs::path& path) {
+  Found found{path, StemOf(MirroredFolder(path), path)};
+  const bool is_ours = shard_.Owns(found.stem.native());
+  if (is_ours) {
+    std::error_code error;  // A name that leads nowhere is an error once it is read.
+    const fs::directory_entry file(path, error);
+    if (!error && file.exists(error)) found.skipped = ReasonToSkip(file);
+  }
+  Add(found, is_ours);
 }
 
 std::optional<Found> Walker::Next() {
-  while (ready_.empty()) {
-    if (levels_.empty()) return std::nullopt;
-    if (levels_.back().entries.empty()) {
-      levels_.pop_back();
-    } else if (levels_.back().entries.back().is_folder) {
-      EnterFolder();
-    } else {
-      return TakeFile();
-    }
+  if (!sorted_) {
+    sorted_ = scratch_.Prepare(
+        "SELECT path, stem, skipped, error FROM found WHERE is_ours "
+        "ORDER BY folder, stem, argument, path");
+    has_row_ = sorted_->Run();
   }
-  Found found = std::move(ready_.back());
-  ready_.pop_back();
+  if (!has_row_) return std::nullopt;
+  Found found{.path = sorted_->Bytes(0), .stem = sorted_->Bytes(1)};
+  if (!sorted_->Bytes(2).empty()) found.skipped = sorted_->Bytes(2);
+  found.error = sorted_->Bytes(3);
+  has_row_ = sorted_->NextRow();
   return found;
 }
 
-Walker::Entry Walker::FileEntry(const fs::path& name, size_t source) {
-  const size_t stem_length = (HasInputExtension(name) ? name.stem() : name).native().size();
-  return {name.string(), static_cast<uint32_t>(source), static_cast<uint32_t>(stem_length)};
+// Looking at every input is slow, and a run that replaces nothing never gets here.
+bool Walker::IsInput(FileId id) {
+  if (!find_id_) {
+    Scratch::Statement inputs = scratch_.Prepare("SELECT path FROM found WHERE skipped = x''");
+    Scratch::Statement insert = scratch_.Prepare("INSERT OR IGNORE INTO ids VALUES (?, ?)");
+    for (bool more = inputs.Run(); more; more = inputs.NextRow()) {
+      const std::optional<FileId> input = IdOf(inputs.Bytes(0));
+      if (input) insert.Run(input->device, input->inode);
+    }
+    find_id_ = scratch_.Prepare("SELECT 1 FROM ids WHERE device = ? AND inode = ?");
+  }
+  return find_id_->Run(id.device, id.inode);
 }
 
-void Walker::AddFolder(Level& level, const fs::path& path, std::vector<FileId> ancestors) {
-  if (const std::optional<FileId> id = IdOf(path)) ancestors.push_back(*id);
+void Walker::AddFolder(const fs::path& path, const fs::path& relative,
+                       std::vector<FileId>& ancestors) {
+  ancestors.push_back(IdOf(path).value_or(FileId()));
   std::error_code error;
   for (fs::directory_iterator child(path, error); !error && child != fs::directory_iterator();
        child.increment(error)) {
-    std::error_code ignored;  // A broken link counts as a file, and fails if it is read.
-    Entry entry = FileEntry(child->path().filename(), level.sources.size());
-    entry.is_folder = child->is_directory(ignored);
-    entry.is_special = child->is_other(ignored);
-    if (entry.is_folder) entry.stem_length = entry.name.size();
-    level.entries.push_back(std::move(entry));
+    AddChild(*child, relative, ancestors);
   }
-  if (error) ready_.push_back({.path = path, .error = error.message()});
-  level.sources.push_back({path, std::move(ancestors)});
+  ancestors.pop_back();
+  // Any shard may have lost files, so each of them reports it.
+  if (error) Add({.path = path, .stem = relative, .error = error.message()}, /*is_ours=*/true);
 }
 
-void Walker::Push(Level level) {
-  const auto order = [](const Entry& entry) {
-    return std::tuple(entry.is_folder, entry.stem(), entry.source, std::string_view(entry.name));
-  };
-  std::sort(level.entries.begin(), level.entries.end(),
-            [&](const Entry& a, const Entry& b) { return order(a) > order(b); });
-  levels_.push_back(std::move(level));
+void Walker::AddChild(const fs::directory_entry& child, const fs::path& relative,
+                      std::vector<FileId>& ancestors) {
+  Found found{child.path(), StemOf(relative, child.path())};
+  const bool is_ours = shard_.Owns(found.stem.native());
+  std::error_code ignored;
+  if (!child.is_directory(ignored)) {
+    if (is_ours) found.skipped = ReasonToSkip(child);
+    Add(found, is_ours);
+    return;
+  }
+  const std::optional<FileId> id = IdOf(found.path);
+  if (id && id == IdOf(output_)) return;  // Another shard may have made it a moment ago.
+  const bool is_loop = std::count(ancestors.begin(), ancestors.end(), id) > 0;
+  if (is_loop || IsHidden(found.path)) {
+    found.skipped = is_loop ? "LINK_LOOP" : "HIDDEN";
+    Add(found, is_ours);
+  } else {
+    AddFolder(found.path, relative / found.path.filename(), ancestors);
+  }
 }
 
-void Walker::EnterFolder() {
-  Level& parent = levels_.back();
-  const std::string name = parent.entries.back().name;
-  const std::optional<FileId> output = IdOf(output_);  // It appears with the first output.
-  Level level{.relative = parent.relative / name};
-  for (; !parent.entries.empty() && parent.entries.back().name == name; parent.entries.pop_back()) {
-    const Source& source = parent.sources[parent.entries.back().source];
-    const fs::path path = source.path / name;
-    const std::optional<FileId> id = IdOf(path);
-    if (id && id == output) continue;
-    const bool is_loop = std::count(source.ancestors.begin(), source.ancestors.end(), id) > 0;
-    if (is_loop || name.starts_with('.')) {
-      ready_.push_back({.path = path, .skipped = true});
-    } else {
-      AddFolder(level, path, source.ancestors);
-    }
-  }
-  Push(std::move(level));
-}
-
-Found Walker::TakeFile() {
-  Level& level = levels_.back();
-  const Entry entry = std::move(level.entries.back());
-  level.entries.pop_back();
-  const Source& source = level.sources[entry.source];
-  Found found{.path = source.path / entry.name, .stem = level.relative / entry.stem()};
-  if (!source.is_explicit) {
-    found.skipped = entry.name.starts_with('.') || entry.is_special ||
-                    !(HasInputExtension(found.path) || HasInputContent(found.path));
-  }
-  return found;
+void Walker::Add(const Found& found, bool is_ours) {
+  insert_.Run(found.stem.parent_path().native(), found.stem.native(), argument_,
+              found.path.native(), found.skipped.value_or(""), found.error, is_ours);
+  if (is_ours && !found.skipped && on_input_) on_input_();
 }
 
 }  // namespace halfpixel::cli

@@ -1,66 +1,60 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "client/cli/files.h"
+#include "client/cli/scratch.h"
+#include "client/cli/shard.h"
 
 namespace halfpixel::cli {
 
 // Something that a Walker came upon.
 struct Found {
   fs::path path;
-  fs::path stem;         // The path below its input folder, without an image's extension.
-  bool skipped = false;  // Hidden, or neither an image nor a .npy file.
-  std::string error;     // Set if `path` is a folder that could not be read.
+  fs::path stem;  // Its output's path below the output folder, without an extension.
+  std::optional<std::string> skipped;  // Why it is not an input, such as "HIDDEN".
+  std::string error;                   // Set if `path` is a folder that could not be read.
 };
 
-// Goes through files and folders, holding only the names in the folders it is inside.
+// Lists files and folders, and then gives what it found, in memory that does not grow with them.
 //
-// All the input folders are laid over each other, as their outputs will be, and walked as one tree
-// in sorted order. Files with the same stem therefore come in a row, and finding those that would
-// share an output takes no memory. A folder is listed before any of its files is returned, so
-// outputs written into it are not seen.
+// They come sorted by where their outputs will be. Files with the same stem therefore come in a
+// row, and finding those that would share an output takes no memory. The list is complete before
+// the first is given, so the run's own outputs are never in it.
 class Walker {
  public:
-  // `output` is never entered, unless it is itself one of `inputs`.
-  Walker(const std::vector<std::string>& inputs, fs::path output);
+  // `output` is never entered, unless it is itself one of `inputs`. `on_input` is called for each
+  // input that Next will give and that is not skipped.
+  Walker(const std::vector<std::string>& inputs, fs::path output, Shard shard = {},
+         std::function<void()> on_input = {});
+
+  // Adds a name from a list of files. Only before Next.
+  void AddListed(const fs::path& path);
 
   std::optional<Found> Next();
 
+  // Whether this file is an input of any shard.
+  bool IsInput(FileId id);
+
  private:
-  // An input folder's part of a Level.
-  struct Source {
-    fs::path path;
-    std::vector<FileId> ancestors;  // With itself. Links may lead back to one.
-    bool is_explicit = false;       // It stands for files that were named one by one.
-  };
-  struct Entry {
-    std::string name;
-    uint32_t source = 0;
-    uint32_t stem_length = 0;
-    bool is_folder = false;
-    bool is_special = false;  // A pipe, a socket or a device.
-
-    std::string_view stem() const { return std::string_view(name).substr(0, stem_length); }
-  };
-  // One folder of the merged tree.
-  struct Level {
-    fs::path relative;
-    std::vector<Source> sources;
-    std::vector<Entry> entries;  // What is left, the next one last.
-  };
-
-  static Entry FileEntry(const fs::path& name, size_t source);
-  void AddFolder(Level& level, const fs::path& path, std::vector<FileId> ancestors);
-  void Push(Level level);
-  void EnterFolder();
-  Found TakeFile();
+  void AddFolder(const fs::path& path, const fs::path& relative, std::vector<FileId>& ancestors);
+  void AddChild(const fs::directory_entry& child, const fs::path& relative,
+                std::vector<FileId>& ancestors);
+  void Add(const Found& found, bool is_ours);
 
   fs::path output_;
-  std::vector<Level> levels_;
-  std::vector<Found> ready_;
+  Shard shard_;
+  std::function<void()> on_input_;
+  int64_t argument_ = 0;  // Among files with one stem, those of an earlier argument come first.
+
+  Scratch scratch_;
+  Scratch::Statement insert_;
+  std::optional<Scratch::Statement> sorted_;
+  bool has_row_ = false;
+  std::optional<Scratch::Statement> find_id_;
 };
 
 }  // namespace halfpixel::cli

@@ -5,25 +5,17 @@ import re
 import resource
 import signal
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from support.batches import contents, endless_run, read_report, tree
 from support.paths import BIN
 from support.server import wait_until
 
 SMALL = ("--size", "8x6")
-
-
-def tree(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
-
-
-def contents(folder):
-    return {name: (folder / name).read_bytes() for name in tree(folder)}
 
 
 def test_the_tree_is_mirrored_and_other_files_are_counted(succeed, picture, inputs, outputs):
@@ -156,20 +148,27 @@ def test_a_failed_write_leaves_the_old_output_and_nothing_else(cli, inputs, outp
     assert (outputs / "large.npy").read_bytes() == b"old"
 
 
-@contextmanager
-def endless_run(inputs, outputs, *flags):
-    """A run that cannot finish by itself: its last input is a pipe, which is given too."""
-    pipe = inputs.with_name(f"wait-{inputs.name}")
-    os.mkfifo(pipe)
-    with subprocess.Popen(
-        [BIN / "halfpixel", "resize", inputs, pipe, "-o", outputs, *flags],
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            yield process, pipe
-        finally:
-            process.kill()
+def test_a_full_disk_stops_the_run_and_resume_finishes_it(inputs, outputs, tmp_path):
+    for index in range(200):
+        np.save(inputs / f"{index:03}.npy", np.full(10_000, index, np.uint8))
+    outputs.mkdir()
+    script = """mount -t tmpfs -o size=128k none out || exit 77
+        "$0" resize in -o out --report full.jsonl 2>errors; echo $?; cp -r out full
+        mount -o remount,size=8m out && "$0" resize in -o out --resume; cp -r out whole"""
+    call = ["unshare", "-rm", "sh", "-c", script, BIN / "halfpixel"]
+    run = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    if run.returncode == 77 or run.stderr.startswith("unshare:"):
+        pytest.skip(f"this system lets no user mount a small disk: {run.stderr}")
+
+    first, status, second = re.findall(r"(?m)^(?:Resized.*|\d+)$", run.stdout)
+    assert status == "1" and "not tried" in first
+    assert "the disk is full" in (tmp_path / "errors").read_text().splitlines()[-1]
+    lines = read_report(tmp_path / "full.jsonl")
+    written = {line["input"][3:] for line in lines if line["status"] == "ok"}
+    assert {line.get("reason") for line in lines} == {None, "DISK_FULL"}
+    assert contents(tmp_path / "full") == {n: (inputs / n).read_bytes() for n in written}
+    assert f"{len(written)} already done" in second
+    assert contents(tmp_path / "whole") == contents(inputs)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -180,8 +179,8 @@ def test_an_interrupt_leaves_only_whole_outputs(inputs, outputs, number):
         wait_until(lambda: any(outputs.glob("*.npy")))
         process.send_signal(number)
         assert process.wait(30) == -number
-    for path in outputs.iterdir():
-        assert np.array_equal(np.load(path), np.full(1_000_000, int(path.stem)))
+    for name in tree(outputs):
+        assert np.array_equal(np.load(outputs / name), np.full(1_000_000, int(name[:3])))
 
 
 def test_a_lost_server_ends_the_run_with_one_error(start_server, picture, inputs, outputs):
@@ -195,6 +194,11 @@ def test_a_lost_server_ends_the_run_with_one_error(start_server, picture, inputs
     assert process.returncode == 1 and b"lost the server" in line
 
 
+def peak_mib_of(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
+
+
 def test_memory_does_not_grow_with_the_folder(tmp_path, outputs):
     np.save(tmp_path / "x.npy", np.zeros((2000, 2000), np.uint8))
 
@@ -205,7 +209,19 @@ def test_memory_does_not_grow_with_the_folder(tmp_path, outputs):
             (folder / f"{index}.npy").hardlink_to(tmp_path / "x.npy")
         # Opening the pipe waits until the program has read all the files and come to it.
         with endless_run(folder, outputs, "--sizes", "4,4") as (process, pipe), pipe.open("wb"):
-            status = Path(f"/proc/{process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
+            return peak_mib_of(process)
 
     assert peak_mib(280) - peak_mib(80) < 200  # Holding the extra inputs would take 760.
+
+
+def test_memory_does_not_grow_with_the_number_of_names(inputs, tmp_path):
+    def peak_mib(count):
+        # The names lead nowhere, but they are sorted after the pipe, where the run waits.
+        names = "".join(f"z/{index * 7919 % count:0100}.png\n" for index in range(count))
+        (tmp_path / "list").write_text(names)
+        call = (inputs, tmp_path / "out", "--files-from", tmp_path / "list")
+        with endless_run(*call) as (process, pipe), pipe.open("wb"):
+            pipe.unlink()
+            return peak_mib_of(process)
+
+    assert peak_mib(100_000) - peak_mib(10_000) < 4  # The extra names alone take 9.

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from onnx import helper
 
 
 @pytest.fixture
@@ -125,6 +126,39 @@ def test_replacing_the_recipes_form_of_resize_warns(cli, tmp_path, base, flags, 
     assert "warning" in run.stderr and "replace the recipe's whole" in run.stderr
 
 
+def model_with_run_time_inputs(*names, **attributes):
+    node = helper.make_node("Resize", ["x", *names], ["y"], **attributes)
+    graph = helper.make_graph([node], "g", [], [])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)]).SerializeToString()
+
+
+CROP = {"coordinate_transformation_mode": "tf_crop_and_resize"}
+PADDLE = {"type": "bilinear_interp_v2", "attrs": {}, "inputs": {"OutSize": ["computed"]}}
+ROI = "--roi 0,0,0,0,1,1,1,1"
+
+
+@pytest.mark.parametrize(
+    ("document", "flags", "asked"),
+    [
+        (model_with_run_time_inputs("", "", "s"), "", ["sizes"]),
+        (model_with_run_time_inputs("", "", "s"), "--sizes 1,3,4,4", []),
+        (model_with_run_time_inputs("", "", "s"), "--scales 1,1,2,2", []),
+        (model_with_run_time_inputs("", "s"), "--sizes 1,3,4,4", []),
+        (model_with_run_time_inputs("", "s"), "--size 4", []),
+        (model_with_run_time_inputs("r", "s", **CROP), "--sizes 1,3,4,4", ["roi"]),
+        (model_with_run_time_inputs("r", "s", **CROP), ROI, ["scales"]),
+        (json.dumps(PADDLE).encode(), "", ["sizes"]),
+        (json.dumps(PADDLE).encode(), "--sizes 4,4", []),
+    ],
+    ids=range(9),
+)
+def test_only_what_the_flags_do_not_give_is_asked_for(cli, tmp_path, document, flags, asked):
+    (tmp_path / "model").write_bytes(document)
+    run = cli("explain", "--recipe", tmp_path / "model", *flags.split())
+    assert re.findall(r"warning: .*give onnx\.(\w+)", run.stderr) == asked
+    assert asked or run.returncode == 0
+
+
 def test_processor_class_reaches_the_importer(recipe_of, tmp_path):
     (tmp_path / "c.json").write_text('{"image_processor_type": "ViTImageProcessor"}')
     flags = f"--recipe {tmp_path}/c.json"
@@ -231,6 +265,18 @@ def test_a_recipe_that_suits_other_inputs_fails_only_the_file(cli, picture, inpu
         ("resize IN/a.png -o OUT.png --format npy", "contradicts"),
         ("resize IN -o IN/a.png/out", "not a folder"),
         ("resize IN/a.png -o -", "standard output"),
+        ("resize IN -o OUT --shard 4/4", "from 0 to 3"),
+        ("resize IN -o OUT --shard=-1/4", "from 0 to 3"),
+        ("resize IN -o OUT --shard 0/0", "I/N"),
+        ("resize IN -o OUT --shard 1", "I/N"),
+        ("resize IN -o IN --shard 0/2", "also an input folder"),
+        ("resize IN -o IN --resume", "also an input folder"),
+        ("resize IN -o OUT --report IN/a.png", ".jsonl"),
+        ("resize IN -o OUT --preset imagnet", 'did you mean "imagenet"'),
+        ("resize --files-from IN/missing.txt -o OUT", "No such file"),
+        ("resize --files-from IN/a.png -o OUT", "not a list"),
+        ("resize --files-from IN -o OUT", "Is a directory"),
+        ("resize --files-from /dev/null -o OUT.png", "output folder"),
         ("explain IN/a.png --shape 2,2", "--shape"),
         ("explain IN/a.png IN/b.png", "b.png"),
         ("explain --input-dtype uint8", "--shape"),

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/connection.h"
+#include "client/cli/destination.h"
+#include "client/cli/outcome.h"
+#include "client/cli/receipts.h"
+#include "client/cli/report_file.h"
+
+namespace halfpixel::cli {
+
+// Feeds a Walker's files to a stream as it asks for them, writes its answers, and accounts for
+// every file once.
+class Batch {
+ public:
+  struct Parts {
+    const Arguments& arguments;
+    const Connection& connection;
+    const Order& order;
+    Walker& walker;
+    Destination& destination;
+    Receipts& receipts;
+    Progress& progress;
+    const ReportFile* report;  // May be null.
+  };
+
+  explicit Batch(const Parts& parts) : parts_(parts) {}
+
+  // A file's own error is printed and counted. An error here is why the rest were not tried.
+  Status Run();
+
+ private:
+  struct Pending {
+    fs::path input;
+    std::optional<std::string> origin;
+    std::vector<fs::path> outputs;
+  };
+
+  std::optional<Request> NextRequest();
+  StatusOr<std::optional<Request>> Prepare(const Found& found);
+  StatusOr<bool> Resume(const Found& found, const std::string& origin);
+  Status Plan(const Pending& pending, const Request& request);
+  void Finish(const std::string& id, const StatusOr<Reply>& reply);
+  Status Write(const Pending& pending, const Reply& reply);
+
+  std::vector<fs::path> OutputsOf(const Found& found, bool is_tensor, std::string_view head) const;
+  StatusOr<bool> Claim(const Found& found, const std::vector<fs::path>& outputs);
+  StatusOr<Request> Load(const fs::path& path) const;
+  StatusOr<v1::Result> Explain(const Request& request);
+
+  void Fail(const fs::path& input, const Status& status);
+  void Record(const Outcome& outcome, bool is_input = true);
+  void Stop(const Status& cause);
+
+  Parts parts_;
+  std::map<std::string, Pending> pending_;
+  int64_t next_id_ = 0;
+  bool has_more_ = true;
+  Status stop_cause_;
+};
+
+}  // namespace halfpixel::cli

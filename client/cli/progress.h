@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <iosfwd>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace halfpixel::cli {
+
+enum class Fate { kResized, kResumed, kPlanned, kSkipped, kFailed };
+inline constexpr size_t kFateCount = 5;
+
+// Counts a batch's files, and shows how far it is from a thread of its own: as a bar if standard
+// error is a terminal, or else as an occasional line on `stream`. A short run shows nothing.
+class Progress {
+ public:
+  explicit Progress(std::ostream& stream);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { Stop(); }
+
+  void AddInput();
+  void EndListing();
+  // `is_input` is false for a file that AddInput did not count.
+  void Add(Fate fate, bool is_input);
+
+  // Stops showing progress and prints the summary.
+  void Summarize(bool dry_run);
+
+  bool any_failed() const { return CountOf(Fate::kFailed) > 0; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Sample {
+    Clock::time_point time;
+    int64_t worked = 0;
+  };
+
+  int64_t CountOf(Fate fate) const { return counts_[static_cast<size_t>(fate)]; }
+  void Show();
+  void Stop();
+  double FilesPerSecond();
+  std::string Line();
+  std::string WithBar(std::string line) const;
+
+  std::ostream& stream_;
+  const Clock::time_point start_ = Clock::now();
+
+  std::mutex mutex_;  // The caller's thread is the only writer of the counts, and may read freely.
+  std::condition_variable wake_;
+  bool is_stopping_ = false;
+  bool is_listing_ = true;
+  int64_t inputs_ = 0;
+  int64_t inputs_done_ = 0;
+  std::array<int64_t, kFateCount> counts_{};
+  std::deque<Sample> samples_;
+  std::thread thread_;
+};
+
+}  // namespace halfpixel::cli

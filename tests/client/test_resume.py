@@ -1,0 +1,203 @@
+"""--resume redoes nothing that is finished, and trusts nothing else."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.batches import contents, read_report, tree
+from support.paths import BIN, clean_environment
+
+HERE = Path(__file__).parent
+RECIPE = ("--size", "8x6", "--format", "npy")
+BOXES = ("--box", "0,0,20,20", "--box", "10,10,40,30")
+
+
+@pytest.fixture(scope="module")
+def shim(tmp_path_factory):
+    library = tmp_path_factory.mktemp("shim") / "file_system.so"
+    subprocess.run(["cc", "-shared", "-fPIC", HERE / "file_system.c", "-o", library], check=True)
+    return library
+
+
+@pytest.fixture(params=["local", "nfs"])
+def environment(request, shim):
+    """Receipts are extended attributes on the one, and lines in a journal on the other."""
+    like_nfs = {"LIKE_NFS": "1"} if request.param == "nfs" else {}
+    return clean_environment() | {"LD_PRELOAD": str(shim)} | like_nfs
+
+
+@pytest.fixture
+def resize(succeed, picture, environment, inputs, outputs):
+    """Resizes three pictures, and gives the outputs that were written anew."""
+    for name in ("a.png", "b.png", "sub/c.png"):
+        picture(inputs / name)
+
+    def inodes():
+        return {name: (outputs / name).stat().st_ino for name in tree(outputs)}
+
+    def run(*flags, source=inputs, **options):
+        before = inodes()
+        held = [os.open(outputs / name, os.O_RDONLY) for name in before]  # So none is used again.
+        succeed("resize", source, "-o", outputs, *flags, env=environment, **options)
+        after = inodes()
+        for file in held:
+            os.close(file)
+        return {name for name in after if after[name] != before.get(name)}
+
+    return run
+
+
+ALL = {"a.npy", "b.npy", "sub/c.npy"}
+
+
+def test_finished_outputs_are_kept_only_when_asked(resize, inputs, outputs, environment):
+    assert resize(*RECIPE, "--resume") == ALL
+    assert resize(*RECIPE) == ALL
+    assert resize(*RECIPE, "--resume") == set()
+    assert resize(*RECIPE, "--resume", source="./in/", cwd=inputs.parent) == set()
+    assert "LIKE_NFS" not in environment or (outputs / ".halfpixel-resume-0-of-1").exists()
+
+
+@pytest.mark.parametrize("moment", [1, 2, 3, 4, 6])
+@pytest.mark.parametrize("boxes", [(), BOXES], ids=["whole", "boxes"])
+def test_after_a_kill(cli, resize, environment, inputs, outputs, tmp_path, moment, boxes):
+    call = ("resize", inputs, *RECIPE, *boxes, "-o")
+    killed = cli(*call, outputs, env=environment | {"KILL_AT": str(moment)})
+    assert killed.returncode == -signal.SIGKILL
+    if "LIKE_NFS" in environment:
+        for temporary in outputs.rglob(".halfpixel-*.tmp"):
+            temporary.unlink()
+    left = tree(outputs)
+    assert len(left) == moment // 2
+    finished = {name for name in left if not boxes or name.replace("_0", "_1") in left}
+
+    cli(*call, tmp_path / "expected", check=True)
+    assert resize(*RECIPE, *boxes, "--resume") == tree(tmp_path / "expected") - finished
+    assert contents(outputs) == contents(tmp_path / "expected")
+
+
+@pytest.mark.parametrize("change", ["--filter linear", "--color bgr", "--box 0,0,9,9"])
+def test_another_recipes_outputs_are_redone_both_ways(resize, change):
+    resize(*RECIPE)
+    assert resize(*RECIPE, *change.split(), "--resume") == ALL
+    assert resize(*RECIPE, "--resume") == ALL
+
+
+def test_a_recipe_counts_by_its_content_and_not_its_name(resize, start_server, tmp_path):
+    def server_with(rule):
+        (tmp_path / "mine.json").write_text(json.dumps({"version": 1, "spatial": rule}))
+        return ("--server", start_server("--recipes", tmp_path).address, "--preset", "mine")
+
+    resize(*RECIPE)
+    same = server_with({"size": {"width": 8, "height": 6}})
+    assert resize(*same, "--format", "npy", "--resume") == set()
+    edited = server_with({"size": {"width": 6, "height": 8}})
+    assert resize(*edited, "--format", "npy", "--resume") == ALL
+
+
+def test_changed_inputs_and_outputs_are_redone(resize, picture, inputs, outputs):
+    resize(*RECIPE)
+    picture(inputs / "a.png")
+    picture(inputs / "new.png")
+    (outputs / "b.npy").unlink()
+    assert resize(*RECIPE, "--resume") == {"a.npy", "b.npy", "new.npy"}
+    written = (outputs / "a.npy").stat()
+    os.truncate(outputs / "a.npy", 0)  # As a power cut may leave it.
+    os.utime(outputs / "a.npy", ns=(written.st_atime_ns, written.st_mtime_ns))
+    np.save(outputs / "b.npy", np.zeros((6, 8, 3), np.uint8))
+    assert resize(*RECIPE, "--resume") == {"a.npy", "b.npy"}
+
+
+def test_another_folders_look_alikes_are_not_trusted(resize, inputs, tmp_path):
+    resize(*RECIPE)
+    shutil.copytree(inputs, tmp_path / "twin")  # With the same names, sizes and times.
+    assert resize(*RECIPE, "--resume", source=tmp_path / "twin") == ALL
+
+
+def test_a_kept_output_still_holds_its_name(cli, resize, picture, environment, inputs, outputs):
+    resize(*RECIPE)
+    before = contents(outputs)
+    picture(inputs / "a.webp")
+    run = cli("resize", inputs, "-o", outputs, *RECIPE, "--resume", env=environment)
+    assert run.returncode == 1 and f"is the output of {inputs / 'a.png'}" in run.stderr
+    assert contents(outputs) == before
+
+
+def test_a_pipe_is_always_redone(cli, picture, tmp_path):
+    for _ in range(2):
+        pixels = picture(tmp_path / "a.png")
+        call = ("resize", "/dev/stdin", "-o", tmp_path / "x.png", "--resume")
+        cli(*call, input=(tmp_path / "a.png").read_bytes(), text=False, check=True)
+        assert np.array_equal(Image.open(tmp_path / "x.png"), pixels)
+
+
+@pytest.mark.parametrize("first_has_report", [True, False])
+def test_the_report_of_a_resumed_run_is_complete(resize, tmp_path, first_has_report):
+    def report_of(*flags):
+        resize(*RECIPE, *BOXES, "--report", tmp_path / "r.jsonl", *flags)
+        return sorted(read_report(tmp_path / "r.jsonl"), key=lambda line: line["input"])
+
+    first = report_of()
+    if not first_has_report:
+        resize(*RECIPE, *BOXES)
+    assert report_of("--resume") == [line | {"status": "resumed"} for line in first]
+
+
+def test_shards_share_a_folder_and_may_be_cut_anew(resize, picture, environment, inputs, outputs):
+    for index in range(40):
+        picture(inputs / f"{index}.png")
+    call = [BIN / "halfpixel", "resize", inputs, "-o", outputs, *RECIPE, "--resume", "--shard"]
+    shards = [subprocess.Popen([*call, f"{i}/4"], env=environment) for i in range(3)]
+    assert [shard.wait(120) for shard in shards] == [0, 0, 0]
+    done = tree(outputs)
+    assert resize(*RECIPE, "--resume", "--shard", "1/4") == set()
+    rest = [resize(*RECIPE, "--resume", "--shard", f"{i}/2") for i in range(2)]
+    assert len(done) < 43 and len(done) + len(rest[0]) + len(rest[1]) == len(tree(outputs)) == 43
+
+
+@pytest.fixture
+def sample(tmp_path):
+    """A folder as a run with version 1 of the formats left it, but for git's loss of the times."""
+    shutil.copytree(HERE / "version_1", tmp_path, dirs_exist_ok=True)
+    for name in tree(tmp_path):
+        os.utime(tmp_path / name, ns=(0, 1_700_000_000_000_000_042))
+    return tmp_path
+
+
+SAMPLE_CALL = ("resize", "in", "-o", "out", "--size", "2x1", "--format", "npy", "--resume")
+
+
+def test_version_1_of_the_journal_and_the_report(cli, sample):
+    """Among the journal's lines are one that is cut short and one of a later version."""
+    cli(*SAMPLE_CALL, "--report", "new.jsonl", cwd=sample)
+    new = {line["input"]: line for line in read_report(sample / "new.jsonl")}
+    old = {line["input"]: line for line in read_report(sample / "report.jsonl")}
+    assert new.keys() == old.keys()
+    for name, line in old.items():
+        assert line.keys() <= new[name].keys()
+        assert all(new[name][key] == line[key] for key in line.keys() - {"message"})
+
+
+def test_version_1_of_the_attribute(cli, sample):
+    journal = sample / "out/.halfpixel-resume-0-of-1"
+    try:
+        os.setxattr(sample / "out/a.npy", "user.halfpixel", journal.read_bytes().splitlines()[0])
+    except OSError as error:
+        pytest.skip(f"this file system has no extended attributes: {error}")
+    journal.unlink()
+    assert "1 already done" in cli(*SAMPLE_CALL, cwd=sample).stdout
+
+
+def test_an_output_that_two_runs_vouch_for_is_redone(cli, sample):
+    """Where times are coarse, another recipe's output can have the same size and time."""
+    line = (sample / "out/.halfpixel-resume-0-of-1").read_text().splitlines()[0]
+    assert "2 already done" in cli(*SAMPLE_CALL, "--dry-run", cwd=sample).stdout
+    (sample / "out/.halfpixel-resume-1-of-2").write_text(line[:-24] + "0" * 24 + "\n")
+    assert "1 already done" in cli(*SAMPLE_CALL, "--dry-run", cwd=sample).stdout

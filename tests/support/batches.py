@@ -1,0 +1,39 @@
+"""Looking at what `halfpixel resize` leaves behind, and holding it in mid-run."""
+
+import json
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+
+from support.paths import BIN
+
+
+def tree(folder):
+    """The files below `folder`, without the journals that some file systems need for --resume."""
+    files = (path for path in folder.rglob("*") if not path.is_dir())
+    return {str(f.relative_to(folder)) for f in files if not f.match(".halfpixel-resume-*")}
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in tree(folder)}
+
+
+def read_report(path):
+    return [json.loads(line) for line in path.read_text("ascii").splitlines()]
+
+
+@contextmanager
+def endless_run(inputs, outputs, *flags, **options):
+    """A run that cannot finish by itself: its last input is a pipe, which is given too."""
+    pipe = inputs.with_name(f"wait-{inputs.name}")
+    os.mkfifo(pipe)
+    with subprocess.Popen(
+        [BIN / "halfpixel", "resize", inputs, pipe, "-o", outputs, *flags],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **({"stderr": subprocess.PIPE} | options),
+    ) as process:
+        try:
+            yield process, pipe
+        finally:
+            process.kill()
