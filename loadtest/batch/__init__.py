@@ -1,0 +1,1 @@
+"""Measurements of `halfpixel resize` on many files."""

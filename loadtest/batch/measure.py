@@ -1,0 +1,151 @@
+"""The rows. Each is given an empty folder, and checks the outputs of what it measures."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from serving.findings import Finding, Findings
+from serving.processes import BIN, ROOT
+
+Command = Sequence[str | Path]
+
+RESIZE: Command = (BIN / "halfpixel", "resize")
+PHOTOS = Path(os.environ.get("HALFPIXEL_TEST_DATA", ROOT.parent / "shared")) / "images/photos"
+ROUNDS = 5
+# vipsthumbnail shrinks a JPEG while decoding it, and then uses Lanczos 3.
+LIKE_VIPS = ("--fit", "256x256", "--filter", "lanczos3", "--fast-jpeg", "--quality", "85")
+LARGEST_MEAN_DIFFERENCE = 6  # Of 255, between two JPEGs of the same thumbnail.
+LARGEST_GROWTH_MIB = 4
+
+
+def _seconds(*commands: Command, **environment: str) -> float:
+    """Runs the commands side by side."""
+    start = time.perf_counter()
+    processes = [
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
+        for command in commands
+    ]
+    statuses = [process.wait() for process in processes]
+    elapsed = time.perf_counter() - start
+    if any(statuses):
+        raise RuntimeError(f"{commands[0][0]} failed")
+    return elapsed
+
+
+def _emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    return folder
+
+
+def start_up(folder: Path) -> Findings:
+    Image.new("RGB", (64, 48)).save(folder / "a.jpg")
+    np.save(folder / "a.npy", np.zeros((48, 64, 3), np.float32))
+    for kind, name in (("JPEG", "a.jpg"), ("tensor", "a.npy")):
+        command = (*RESIZE, folder / name, "-o", folder / f"small_{name}", "--size", "8x8")
+        median = 1000 * statistics.median(_seconds(command) for _ in range(31))
+        yield Finding(f"Start to exit, one {kind}", f"{median:.0f} ms", "under 50 ms", median < 50)
+
+
+def _photo_folder(folder: Path, size: tuple[int, int], count: int) -> list[Path]:
+    sources = sorted(PHOTOS.glob("*.jpg")) or sorted(ROOT.glob("examples/*.jpg"))
+    paths = [folder / f"{index:04}.jpg" for index in range(count)]
+    for index, path in enumerate(paths):
+        if index < len(sources):
+            with Image.open(sources[index]) as photo:
+                photo.convert("RGB").resize(size).save(path, quality=90)
+        else:
+            path.hardlink_to(paths[index % len(sources)])
+    return paths
+
+
+def _check_alike(ours: Path, theirs: Path) -> None:
+    a, b = (np.asarray(Image.open(path), np.float32) for path in (ours, theirs))
+    if a.shape != b.shape or np.abs(a - b).mean() > LARGEST_MEAN_DIFFERENCE:
+        raise RuntimeError(f"the two thumbnails of {ours.name} differ")
+
+
+def thumbnails(folder: Path) -> Findings:
+    ours, theirs = folder / "ours", folder / "theirs"
+    for size, count in (((500, 375), 600), ((1920, 1080), 200), ((4000, 3000), 48)):
+        photos = _photo_folder(_emptied(folder / "in"), size, count)
+        vips: Command = ("vipsthumbnail", "-s", "256x256", "-o", f"{theirs}/%s.jpg[Q=85,strip]")
+        halves = [(*vips, *photos[: count // 2]), (*vips, *photos[count // 2 :])]
+        our_times, their_times = [], []
+        for _ in range(ROUNDS):
+            our_times.append(_seconds((*RESIZE, folder / "in", "-o", _emptied(ours), *LIKE_VIPS)))
+            _emptied(theirs)
+            their_times.append(_seconds(*halves, VIPS_CONCURRENCY="1"))
+        for photo in photos:
+            _check_alike(ours / photo.name, theirs / photo.name)
+        our_rate, their_rate = (count / statistics.median(t) for t in (our_times, their_times))
+        yield Finding(
+            f"Thumbnails of {count} JPEGs of {size[0]}x{size[1]}",
+            f"{our_rate:.0f}/s against {their_rate:.0f}/s: {our_rate / their_rate:.2f}x",
+            "at least 1.3x",
+            our_rate >= 1.3 * their_rate,
+        )
+
+
+def _small_files(folder: Path, count: int) -> list[Path]:
+    paths = [folder / f"a_photo_with_an_ordinary_name_{index:07}.jpg" for index in range(count)]
+    for index, path in enumerate(paths):
+        if index % 1000 == 0:  # A file system allows only so many links to one file.
+            Image.new("RGB", (32, 32)).save(path)
+        else:
+            path.hardlink_to(paths[index - index % 1000])
+    return paths
+
+
+def _peak_mib(folder: Path, count: int, *flags: str | Path) -> float:
+    """From GNU time, since a child of this process would start with this one's peak."""
+    command = (
+        *RESIZE,
+        *flags,
+        "-o",
+        folder / "out",
+        "--size",
+        "8x8",
+        "--report",
+        folder / "report",
+    )
+    _seconds(("time", "--format=%M", "--output", folder / "peak", *command))
+    with (folder / "report").open() as report:
+        status = '"status":"resumed"' if "--resume" in flags else '"status":"ok"'
+        if sum(status in line for line in report) != count:
+            raise RuntimeError(f"the report does not have {count} lines with {status}")
+    return int((folder / "peak").read_text()) / 1024
+
+
+def _memory(folder: Path, what: str, *source: str | Path) -> Findings:
+    fresh, resumed = [], []
+    for count in (10_000, 100_000):
+        paths = _small_files(_emptied(folder / "in"), count)
+        (folder / "list").write_text("".join(f"{path}\n" for path in reversed(paths)))
+        _emptied(folder / "out")
+        fresh.append(_peak_mib(folder, count, *source))
+        resumed.append(_peak_mib(folder, count, *source, "--resume"))
+    for title, (few, many) in ((what, fresh), (f"{what}, resumed", resumed)):
+        yield Finding(
+            f"Peak memory, 10,000 and 100,000 files {title}",
+            f"{few:.1f} and {many:.1f} MiB",
+            f"within {LARGEST_GROWTH_MIB} MiB",
+            many - few <= LARGEST_GROWTH_MIB,
+        )
+
+
+def memory_for_folder(folder: Path) -> Findings:
+    return _memory(folder, "in one folder", folder / "in")
+
+
+def memory_for_list(folder: Path) -> Findings:
+    return _memory(folder, "in a list", "--files-from", folder / "list")

@@ -1,0 +1,116 @@
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.paths import BIN, ROOT
+
+PHOTO = ROOT / "examples/hills.jpg"
+PROGRAMS = ("halfpixel", "halfpixel-load", "halfpixel-server")
+
+
+def thumbnail():
+    with Image.open(PHOTO) as photo:
+        photo.thumbnail((256, 256), Image.Resampling.BICUBIC, reducing_gap=None)
+        return np.asarray(photo)
+
+
+def test_the_program_resizes_a_png(run, tmp_path):
+    Image.open(PHOTO).save(tmp_path / "photo.png", compress_level=1)
+    run("halfpixel", "resize", "photo.png", "-o", "small.png", "--preset", "thumbnail")
+    assert np.array_equal(Image.open(tmp_path / "small.png"), thumbnail())
+
+
+def test_the_runtime_component_finds_its_module_after_a_move_and_through_a_link(run, tmp_path):
+    run("cmake", "--install", BIN.parent, "--component", "runtime", "--prefix", tmp_path / "first")
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    files = {str(path.relative_to(moved)) for path in moved.rglob("*") if path.is_file()}
+    assert files == {"bin/halfpixel", "bin/halfpixel-server", "lib/libhalfpixel_opencv.so"}
+
+    (tmp_path / "link").symlink_to(moved / "bin/halfpixel")
+    Image.fromarray(thumbnail()).save(tmp_path / "photo.bmp")
+    run("./link", "resize", "photo.bmp", "-o", "photo.npy")  # OpenCV decodes BMP.
+    assert np.array_equal(np.load(tmp_path / "photo.npy"), thumbnail())
+
+
+def package_names(field):
+    return set(re.findall(r"(?:^|, )([^ ,\n]+)", field))
+
+
+def test_every_library_that_is_needed_is_a_dependency(run, deb, prefix):
+    binaries = [*(prefix / "bin" / name for name in PROGRAMS), *prefix.glob("lib/*.so")]
+    headers = run("readelf", "--dynamic", *binaries)
+    assert "PATH)" not in headers  # Neither RPATH nor RUNPATH.
+    needed = set(re.findall(r"\(NEEDED\).*\[(.+)\]", headers))
+    assert any("opencv" in name for name in needed)
+    depends = package_names(run("dpkg-deb", "--field", deb, "Depends"))
+    # A dependency may be a virtual package, which another provides.
+    installed = run("dpkg-query", "-W", "-f", "${binary:Package}, ${Package}, ${Provides}\n")
+    owners = [x.split(",")[0] for x in installed.splitlines() if package_names(x) & depends]
+    provided = {Path(line).name for line in run("dpkg", "--listfiles", *owners).splitlines()}
+    assert needed <= provided
+    assert "Inst halfpixel " in run("apt-get", "install", "--simulate", "--reinstall", deb)
+
+
+def test_the_package_is_roots_and_readable_by_all(run, deb):
+    entries = {tuple(line.split()[:2]) for line in run("dpkg-deb", "--contents", deb).splitlines()}
+    assert entries == {(mode, "root/root") for mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--")}
+
+
+def test_the_protos_compile(run, prefix, tmp_path):
+    protos = prefix / "share/halfpixel/proto"
+    run("protoc", f"-I{protos}", "--python_out=.", *protos.rglob("*.proto"))
+    assert (tmp_path / "halfpixel/v1/resizer_pb2.py").exists()
+
+
+@pytest.fixture
+def configure(run, prefix, tmp_path):
+    shutil.copytree(Path(__file__).parent / "consumer", tmp_path / "project")
+    call = ("cmake", "-G", "Ninja", "-S", "project", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    return lambda *options: run(*call, *options)
+
+
+def test_a_cmake_project_uses_the_engine_and_the_client(run, configure, server, tmp_path):
+    configure()
+    run("cmake", "--build", "build")
+    assert str(ROOT) not in (tmp_path / "build/build.ninja").read_text()
+    assert run("build/with_engine").split() == ["0", "1", "3", "4"]
+    pixels = run("build/with_client", server.address, input=PHOTO.read_bytes(), text=False)
+    assert pixels == thumbnail().tobytes()
+
+
+def test_the_engine_needs_neither_grpc_nor_cuda(run, configure):
+    absent = ("gRPC", "Protobuf", "OpenSSL", "CUDAToolkit")
+    configure("-DWITH_CLIENT=OFF", *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in absent))
+    run("cmake", "--build", "build")
+    assert run("build/with_engine").split() == ["0", "1", "3", "4"]
+
+
+SCRIPT = """
+import importlib.metadata, importlib.resources, sys
+import halfpixel, numpy
+
+assert halfpixel.__file__.startswith(sys.prefix)
+assert (importlib.resources.files(halfpixel) / "py.typed").is_file()
+with halfpixel.local() as client:
+    numpy.save("small.npy", client.resize(sys.argv[1], preset="thumbnail"))
+print(importlib.metadata.version("halfpixel"))
+"""
+
+
+def test_the_wheel_and_an_install_from_git_each_resize_a_photo(run, deb, tmp_path):
+    """In one environment, so that the dependencies are fetched once."""
+    (wheel,) = ROOT.glob("dist/halfpixel-*.whl")
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    pip = (sys.executable, "-m", "pip", "--python", "venv/bin/python")
+    for source in (wheel, f"git+{ROOT.as_uri()}#subdirectory=client/python"):
+        run(*pip, "install", "--no-compile", source)
+        version = run("venv/bin/python", "-c", SCRIPT, PHOTO)
+        assert version == run("dpkg-deb", "--field", deb, "Version")
+        assert np.array_equal(np.load(tmp_path / "small.npy"), thumbnail())
+        (tmp_path / "small.npy").unlink()
+        run(*pip, "uninstall", "--yes", "halfpixel")
