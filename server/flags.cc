@@ -128,6 +128,8 @@ void AddTransportFlags(CLI::App& app, ServerOptions& options) {
             2 * kMiB, 2 * kGiB - 1);
   AddNumber(app, "--max-queued-calls", options.max_queued_calls, kCount,
             "Unary calls that may wait to be read", 0, 1'000'000);
+  AddNumber(app, "--max-streams", options.max_streams, kCount, "Streams that may be open", 1,
+            1'000'000);
   AddNumber(app, "--stall-timeout", options.stall_timeout, kTime,
             "How far a client may lag while others need its memory", 1, kLongestMs);
   AddNumber(app, "--stream-idle-timeout", options.stream_idle_timeout, kTime,

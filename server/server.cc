@@ -85,7 +85,7 @@ Levels ReadLevels(rpc::Backend& backend, const security::Keyring& keyring, bool 
 // request that arrives then waits (grpc/grpc#25169). Any callback method's call keeps them awake.
 void KeepPollersAwake(grpc::GenericStub& stub) {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kTick);
+  context.set_deadline(std::chrono::system_clock::now() + kTick / 10);  // A busy server is awake.
   const grpc::Slice empty;
   const grpc::ByteBuffer request(&empty, 1);
   grpc::ByteBuffer reply;
@@ -107,7 +107,7 @@ struct Server::Impl {
       : runner(std::move(job_runner)),
         keyring(std::move(credentials)),
         backend(options, *runner),
-        service(backend) {
+        service(backend, *keyring) {
     backend.workshop.report = [this](const job::Report& report) {
       if (metrics) metrics->Record(report);
       backend.options.on_report(report);
@@ -141,8 +141,9 @@ struct Server::Impl {
     builder.RegisterService(&service);
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
-      builder.AddListeningPort(addresses[i], rpc::NewCredentials(*keyring, backend.workshop.report),
-                               &ports[i]);
+      builder.AddListeningPort(
+          addresses[i], rpc::NewCredentials(*keyring, service.methods(), backend.workshop.report),
+          &ports[i]);
     }
     if (backend.options.guards_process_memory) {
       backend.workshop.heap.emplace(runner->limits().memory_budget_bytes, runner->buffers());
@@ -181,7 +182,9 @@ struct Server::Impl {
     job::Workshop& workshop = backend.workshop;
     idle_ticks = workshop.jobs == 0 ? idle_ticks + 1 : 0;
     const bool rests = idle_ticks == std::chrono::seconds(1) / kTick;
-    if (workshop.heap) workshop.heap->MakeRoom(rests ? runner->limits().memory_budget_bytes : 0);
+    if (!workshop.heap) return;
+    workshop.heap->MakeRoom(rests ? runner->limits().memory_budget_bytes : 0);
+    backend.overgrown = workshop.heap->overgrown();
   }
 
   void Shutdown() {

@@ -28,6 +28,7 @@ struct ServerOptions {
 
   int64_t max_message_bytes = 64 * job::kMiB;
   int max_queued_calls = 1024;
+  int max_streams = 1024;
   bool bdp_probe = false;
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(5);
   std::chrono::milliseconds stream_idle_timeout = std::chrono::minutes(5);

@@ -82,6 +82,7 @@ class Admission {
       : capacity_(capacity), work_capacity_(work_capacity) {}
 
   Stats stats() const;
+  int64_t capacity() const { return capacity_; }
 
  private:
   struct Waiter {

@@ -20,13 +20,17 @@ class HeapGuard {
  public:
   // An eighth is kept clear for the messages that arrive between one look and the next.
   HeapGuard(int64_t budget_bytes, BufferPool& pool)
-      : ceiling_(ResidentBytes() + budget_bytes - budget_bytes / 8), pool_(pool) {}
+      : limit_(ResidentBytes() + budget_bytes), ceiling_(limit_ - budget_bytes / 8), pool_(pool) {}
 
   // Gives freed pages back to the system if the process has outgrown the budget, or would with
   // `bytes` more.
   void MakeRoom(int64_t bytes);
 
+  // Whether the process has grown by more than the whole budget.
+  bool overgrown() const { return ResidentBytes() > limit_; }
+
  private:
+  const int64_t limit_;
   const int64_t ceiling_;
   BufferPool& pool_;
   std::atomic<Clock::time_point> next_trim_{};

@@ -6,8 +6,7 @@
 namespace halfpixel::job {
 namespace {
 
-// A call that is not read still fills its HTTP/2 window of 64 KiB, and gRPC keeps state for it.
-constexpr int64_t kUnreadCallBytes = int64_t{96} << 10;
+constexpr int64_t kSlowShare = 4;  // One part in this many of the budget.
 
 }  // namespace
 
@@ -20,7 +19,7 @@ Intake::Place::Place(Intake& intake, ClientId client)
 }
 
 Intake::Place::~Place() {
-  StepAside();
+  Become(State::kAside);
   const std::lock_guard lock(intake_.mutex_);
   --intake_.places_;
   if (--client_->places == 0) intake_.clients_.erase(id_);
@@ -36,11 +35,43 @@ void Intake::Place::Wait(OnTurn on_turn) {
   if (refused) refused(false);
 }
 
-void Intake::Place::Serve() { Become(State::kServing); }
+bool Intake::Place::TryTurn() {
+  room_.Hold(kUnreadCallBytes);
+  const std::lock_guard lock(intake_.mutex_);
+  return !client_->slow && intake_.GiveTurn(*this);
+}
 
-void Intake::Place::Block() { Become(State::kBlocking); }
+bool Intake::Place::Linger() {
+  std::unique_lock lock(intake_.mutex_);
+  if (state_ == State::kSlow) return true;
+  lingered_ = client_->slow = true;
+  const int64_t message = intake_.options_.max_message_bytes;
+  const bool has_room = state_ == State::kReading || intake_.slow_ == 0 ||
+                        (intake_.slow_ + 1) * message <= intake_.memory_.capacity() / kSlowShare;
+  if (!has_room) return false;
+  room_.Hold(message);  // Only ever more, so no callback runs.
+  intake_.Set(*this, State::kSlow);
+  intake_.Serve(lock);
+  return true;
+}
 
-void Intake::Place::StepAside() { Become(State::kAside); }
+bool Intake::Place::on_trust() const {
+  const std::lock_guard lock(intake_.mutex_);
+  return state_ == State::kBlocking;
+}
+
+void Intake::Place::Serve() { BecomeRead(State::kServing); }
+
+void Intake::Place::Block() { BecomeRead(State::kBlocking); }
+
+void Intake::Place::StepAside() { BecomeRead(State::kAside); }
+
+void Intake::Place::BecomeRead(State state) {
+  if (const std::lock_guard lock(intake_.mutex_); state_ == State::kProbation && !lingered_) {
+    client_->slow = false;
+  }
+  Become(state);
+}
 
 void Intake::Place::Become(State state) {
   std::unique_lock lock(intake_.mutex_);
@@ -64,9 +95,12 @@ void Intake::Set(Place& place, Place::State state) {
   using State = Place::State;
   Client& client = *place.client_;
   const auto count = [&](int sign) {
-    const bool has_turn = place.state_ != State::kAside && place.state_ != State::kQueued;
+    const bool has_turn = place.state_ != State::kAside && place.state_ != State::kQueued &&
+                          place.state_ != State::kSlow;
     queued_ += sign * (place.state_ == State::kQueued);
     blocking_ += sign * (place.state_ == State::kBlocking);
+    on_probation_ += sign * (place.state_ == State::kProbation);
+    slow_ += sign * (place.state_ == State::kSlow);
     turns_ += sign * has_turn;
     client.turns += sign * has_turn;
   };
@@ -95,20 +129,33 @@ Intake::Place* Intake::NextToRead() {
   const auto rank = [](const Client& client) { return std::tie(client.turns, client.last_turn); };
   const Client* best = nullptr;
   for (const auto& [id, client] : clients_) {
-    if (!client.queue.empty() && (!best || rank(client) < rank(*best))) best = &client;
+    if (client.queue.empty() || (client.slow && on_probation_ > 0)) continue;
+    if (!best || rank(client) < rank(*best)) best = &client;
   }
-  return best->queue.front();
+  return best ? best->queue.front() : nullptr;
+}
+
+bool Intake::GiveTurn(Place& place) {
+  const int64_t message = options_.max_message_bytes;
+  if (place.client_->slow) {
+    place.room_.Hold(message);
+    Set(place, Place::State::kProbation);
+  } else if (blocking_ == 0) {
+    Set(place, Place::State::kBlocking);  // On trust, so it blocks the next until it is read.
+  } else if (place.room_.TryHold(message)) {
+    Set(place, Place::State::kReading);
+  } else {
+    return false;
+  }
+  place.client_->last_turn = ++turns_given_;
+  return true;
 }
 
 // One thread serves at a time, so callbacks that end their call do not recurse.
 void Intake::Serve(std::unique_lock<std::mutex>& lock) {
   if (std::exchange(serving_, true)) return;
   while (Place* place = NextToRead()) {
-    // The call that is read on trust blocks the next until its size is known.
-    const bool on_trust = blocking_ == 0;
-    if (!on_trust && !place->room_.TryHold(options_.max_message_bytes)) break;
-    Set(*place, on_trust ? Place::State::kBlocking : Place::State::kReading);
-    place->client_->last_turn = ++turns_given_;
+    if (!GiveTurn(*place)) break;
     OnTurn on_turn = std::move(place->on_turn_);
     lock.unlock();
     on_turn(true);

@@ -59,7 +59,8 @@ Status Job::Admit() {
   if (whole) {
     StartClock();
     OnReceived();
-  } else if (memory_bytes_ <= limits.memory_budget_bytes / kSmallFileShare) {
+  } else if (memory_bytes_ <= limits.memory_budget_bytes / kSmallFileShare &&
+             (memory_bytes_ <= kMiB || !claim_.crowded())) {
     claim_.Hold(memory_bytes_);
     Receive();
   } else {
@@ -83,10 +84,12 @@ void Job::RequestMemory(void (Job::*then)()) {
 // An image's clock starts again once it is admitted in full: waiting for that is not its fault.
 void Job::StartClock() {
   deadline_ = Clock::now() + timeout_;
-  const int64_t budget = workshop_.runner.limits().memory_budget_bytes;
-  if (workshop_.heap && memory_bytes_ > budget / kGuardedShare) {
-    workshop_.heap->MakeRoom(memory_bytes_ - (pieces_ ? pieces_->size_bytes() : input_.size()));
-  }
+  if (!workshop_.heap || memory_bytes_ <= workshop_.memory.capacity() / kGuardedShare) return;
+  // An input that stays with the transport goes into the very pages that malloc has kept.
+  const int64_t in_place = ReadsRows() ? order_.input_bytes
+                           : pieces_   ? pieces_->size_bytes()
+                                       : std::ssize(input_.bytes());
+  workshop_.heap->MakeRoom(memory_bytes_ - in_place);
 }
 
 void Job::Receive() {
@@ -107,6 +110,8 @@ void Job::Append(const Pieces& data) {
     return Status();
   });
   if (!status.ok()) return Finish(status);
+  const int64_t step = workshop_.memory.capacity() / kGuardedShare + 1;
+  if (workshop_.heap && (received_ + size) / step > received_ / step) workshop_.heap->MakeRoom(0);
   received_ += size;
   if (!last) return;
   queued_since_ = Clock::now();

@@ -17,8 +17,8 @@
 
 namespace halfpixel::job {
 
-// A file of up to this part of the budget is taken in at once, so that it never waits behind large
-// ones. The limits on items in flight bound what such files hold.
+// A file of up to this part of the budget is taken in at once, so that it need not wait behind
+// large ones.
 inline constexpr int64_t kSmallFileShare = 256;
 
 // Use a job only on its strand, where it also calls `on_change`, never from inside its own methods.
@@ -53,6 +53,8 @@ class Job : public std::enable_shared_from_this<Job> {
   bool awaits_memory() const {
     return stage_ == Stage::kAwaitingRoomForInput || stage_ == Stage::kAwaitingMemory;
   }
+  // Whether admission has yet to answer for the bytes that have arrived.
+  bool holds_loose_bytes() const { return awaits_memory() || probing() || (receiving() && !work_); }
   bool receiving() const { return stage_ == Stage::kReceiving; }
   bool probing() const { return stage_ == Stage::kProbing; }
   bool done() const { return stage_ == Stage::kDone; }

@@ -2,7 +2,9 @@
 
 #include <google/protobuf/util/time_util.h>
 #include <grpc/grpc.h>
+#include <grpc/grpc_security.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -12,9 +14,16 @@
 namespace halfpixel::rpc {
 namespace {
 
+// First chunks may take this part of the budget, but a small budget still gets a few.
+constexpr int64_t kFirstChunkShare = 4;
+constexpr int64_t kFewestFirstChunks = 16;
+
+}  // namespace
+
 // A status travels as metadata, which clients cap at 8 KiB, and escaping can triple its length.
-grpc::Status ToGrpc(const Status& status) {
+grpc::Status ToGrpc(const Status& status, grpc::CallbackServerContext& context) {
   constexpr size_t kMaxMessageBytes = 2000;
+  if (!status.ok()) context.AddTrailingMetadata(kReasonKey, status.reason());
   std::string message = status.message();
   if (message.size() > kMaxMessageBytes) {
     size_t cut = kMaxMessageBytes;
@@ -24,18 +33,22 @@ grpc::Status ToGrpc(const Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), message};
 }
 
-// A client is a connection, except that gRPC gives all those of a Unix socket one name.
-job::Caller Identify(const grpc::CallbackServerContext& context) {
-  job::Caller caller{.peer = context.peer()};
-  caller.client = std::hash<std::string>()(caller.peer);
+// gRPC gives all the peers of a Unix socket one name, but each its own authentication context.
+uintptr_t ConnectionOf(grpc::CallbackServerContext& context) {
+  grpc_auth_context* const authentication = grpc_call_auth_context(context.c_call());
+  const auto address = reinterpret_cast<uintptr_t>(authentication);
+  grpc_auth_context_release(authentication);
+  return address;
+}
+
+job::Caller Identify(grpc::CallbackServerContext& context) {
+  job::Caller caller{.client = ConnectionOf(context), .peer = context.peer()};
   const auto& metadata = context.client_metadata();
   if (const auto found = metadata.find("traceparent"); found != metadata.end()) {
     caller.traceparent = ValidTraceparent({found->second.data(), found->second.size()});
   }
   return caller;
 }
-
-}  // namespace
 
 void CallSet::Tick() {
   for (const std::shared_ptr<Call>& call : Snapshot()) call->Tick();
@@ -80,7 +93,14 @@ Backend::Backend(const ServerOptions& options, job::Runner& runner)
       workshop(runner),
       max_items_in_flight(2 * runner.executor().threads() + 4),
       intake(workshop.memory,
-             {max_items_in_flight, options.max_queued_calls, options.max_message_bytes}) {}
+             {max_items_in_flight, options.max_queued_calls, options.max_message_bytes}),
+      open_streams(options.max_streams),
+      first_chunks(std::max(workshop.memory.capacity() / kFirstChunkShare / int64_t{kChunkBytes},
+                            kFewestFirstChunks)) {}
+
+Status Overloaded(const char* why) {
+  return {StatusCode::kUnavailable, "OVERLOADED", Concat("the server is overloaded: ", why)};
+}
 
 Status MoveOn(const char* why) {
   return {StatusCode::kUnavailable, kMoveOn,
@@ -140,8 +160,7 @@ void Call::End(const Status& status) {
   message_.reset();
   Abandon(status);
   WatchPace();
-  if (!status.ok()) context_.AddTrailingMetadata(kReasonKey, status.reason());
-  last_status_ = ToGrpc(status);
+  last_status_ = ToGrpc(status, context_);
   FinishIfDelivered();
 }
 
@@ -171,7 +190,9 @@ std::function<void()> Call::Event(std::function<void()> event) {
       const std::shared_ptr<Call> call = weak.lock();
       if (!call || call->ended_) return;
       event();
-      if (!call->ended_) call->Advance();
+      // A cancelled call ends when its write does, which may yet be with success.
+      if (!call->ended_ && call->cancelled_ && !call->writing_) call->EndCancelled();
+      if (!call->ended_ && !call->cancelled_) call->Advance();
       call->WatchPace();
     });
   };
@@ -193,7 +214,7 @@ void Call::OnReadDone(bool ok) {
       pace_.Count(static_cast<int64_t>(incoming_.Length()), last_transfer_);
       message_ = TakeSlices(incoming_);
     } else if (context_.IsCancelled()) {
-      EndCancelled();
+      cancelled_ = true;
     } else {
       input_closed_ = true;
     }
@@ -210,14 +231,12 @@ void Call::OnWriteDone(bool ok) {
     last_transfer_ = Clock::now();
     pace_.Count(static_cast<int64_t>(outgoing_.Length()), last_transfer_);
     outgoing_.Clear();
-    if (!ok) EndCancelled();
+    if (!ok) cancelled_ = true;
   });
 }
 
 void Call::OnCancel() {
-  Post([this] {
-    if (!writing_) EndCancelled();  // Otherwise the write is about to fail.
-  });
+  Post([this] { cancelled_ = true; });
 }
 
 void Call::OnDone() {
@@ -247,7 +266,8 @@ void Call::CutIfStalled() {
   const ServerOptions& options = backend_.options;
   const Clock::duration lag = pace_.Lag(static_cast<int64_t>(outgoing_.Length()), Clock::now());
   const bool in_the_way = lag > options.stall_timeout &&
-                          backend_.workshop.memory.stats().waiting > ItemsAwaitingMemory();
+                          (backend_.workshop.memory.stats().waiting > ItemsAwaitingMemory() ||
+                           backend_.first_chunks.waiting() > 0);
   if (!in_the_way && lag <= options.stream_idle_timeout) return;
 
   cut_ = true;

@@ -16,6 +16,7 @@
 #include "server/job/intake.h"
 #include "server/job/job.h"
 #include "server/job/pace.h"
+#include "server/job/seats.h"
 #include "server/rpc/wire.h"
 #include "server/server.h"
 
@@ -59,10 +60,24 @@ struct Backend {
   // Set while memory has been short for so long that unary calls which must wait for it are
   // refused, to get at those behind them.
   std::atomic<bool> shedding = false;
+  job::Seats open_streams;
+  // One for each chunk that a stream may be sent, or has been, before its item is admitted.
+  job::Seats first_chunks;
+  // Set while the process is larger than the budget allows, as half-sent messages can make it.
+  std::atomic<bool> overgrown = false;
   CallSet calls;
 };
 
 Status MoveOn(const char* why);
+Status Overloaded(const char* why);
+
+// Tells connections apart. 0 for a call from within the process.
+uintptr_t ConnectionOf(grpc::CallbackServerContext& context);
+
+job::Caller Identify(grpc::CallbackServerContext& context);
+
+// Also puts the reason in the call's trailers.
+grpc::Status ToGrpc(const Status& status, grpc::CallbackServerContext& context);
 
 job::Pieces ToPieces(Slices slices);
 v1::Timings ToProto(const job::Timings& timings);
@@ -141,6 +156,7 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   bool reading_ = false;
   bool writing_ = false;
   bool draining_ = false;
+  bool cancelled_ = false;
   bool ended_ = false;
   bool cut_ = false;
   bool done_ = false;

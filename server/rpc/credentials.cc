@@ -60,12 +60,10 @@ struct Doorman {
   static void Destroy(void* state) { delete static_cast<Doorman*>(state); }
 
   Status Check(std::span<const grpc_metadata> headers) const try {
-    if (IsOpenToAll(Header(headers, ":path"))) return {};
-    const std::string_view authorization = Header(headers, "authorization");
-    if (keyring.Accepts(authorization)) return {};
-    Status refusal(StatusCode::kUnauthenticated, "UNAUTHENTICATED",
-                   authorization.empty() ? "authorization: this server needs a bearer token"
-                                         : "authorization: not a bearer token of this server");
+    const std::string_view method = Header(headers, ":path");
+    if (IsOpenToAll(method) || self_checking.contains(method)) return {};
+    Status refusal = CheckToken(keyring, Header(headers, "authorization"));
+    if (refusal.ok()) return {};
     const job::Caller caller{.traceparent =
                                  std::string(ValidTraceparent(Header(headers, "traceparent")))};
     report({.caller = caller, .status = refusal, .is_item = false});
@@ -75,6 +73,7 @@ struct Doorman {
   }
 
   const Keyring& keyring;
+  const Methods self_checking;
   const std::function<void(const job::Report&)> report;
   std::mutex mutex;
   std::shared_ptr<const Keyring::Tls> served;
@@ -109,11 +108,18 @@ grpc_server_credentials* NewTls(const Keyring::Tls& tls, Doorman* doorman) {
 
 }  // namespace
 
+Status CheckToken(const Keyring& keyring, std::string_view authorization) {
+  if (keyring.Accepts(authorization)) return {};
+  return {StatusCode::kUnauthenticated, "UNAUTHENTICATED",
+          authorization.empty() ? "authorization: this server needs a bearer token"
+                                : "authorization: not a bearer token of this server"};
+}
+
 std::shared_ptr<grpc::ServerCredentials> NewCredentials(
-    const Keyring& keyring, std::function<void(const job::Report&)> report) {
+    const Keyring& keyring, Methods self_checking, std::function<void(const job::Report&)> report) {
   const std::shared_ptr<const Keyring::Tls> tls = keyring.tls();
   if (!tls && !keyring.requires_token()) return grpc::InsecureServerCredentials();
-  auto* doorman = new Doorman{keyring, std::move(report)};
+  auto* doorman = new Doorman{keyring, std::move(self_checking), std::move(report)};
   grpc_server_credentials* core =
       tls ? NewTls(*tls, doorman) : grpc_insecure_server_credentials_create();
   grpc_server_credentials_set_auth_metadata_processor(

@@ -16,6 +16,17 @@
 namespace halfpixel::rpc {
 namespace {
 
+using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+// Ends a call unread.
+class Refusal final : public Reactor {
+ public:
+  explicit Refusal(const grpc::Status& status) { Finish(status); }
+
+ private:
+  void OnDone() override { delete this; }
+};
+
 StatusOr<grpc::ByteBuffer> Explain(job::Runner& runner, const Slices& message) {
   v1::ExplainRequest request;
   HP_ASSIGN_OR_RETURN(const Slices data,
@@ -78,8 +89,8 @@ v1::GetServerInfoResponse DescribeServer(Backend& backend) {
 
 }  // namespace
 
-ResizerService::ResizerService(Backend& backend)
-    : backend_(backend), server_info_(MessageBuilder(DescribeServer(backend)).Build()) {
+ResizerService::ResizerService(Backend& backend, const security::Keyring& keyring)
+    : RawService(backend, keyring), server_info_(MessageBuilder(DescribeServer(backend)).Build()) {
   using Context = grpc::CallbackServerContext;
   const auto answered_by = [](Query query) {
     return [query](Backend& backend, Context& context) {
@@ -96,16 +107,29 @@ ResizerService::ResizerService(Backend& backend)
 }
 
 // As generated services do it. A generic service would be missing from reflection's list.
-void ResizerService::Add(const char* method, CallFactory factory) {
+void RawService::Add(const char* method, CallFactory factory) {
   using Handler = grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
   AddMethod(new grpc::internal::RpcServiceMethod(method, grpc::internal::RpcMethod::BIDI_STREAMING,
                                                  nullptr));
-  auto begin = [this, factory = std::move(factory)](grpc::CallbackServerContext* context) {
+  auto begin = [this,
+                factory = std::move(factory)](grpc::CallbackServerContext* context) -> Reactor* {
+    if (const Status refusal = Authenticate(*context); !refusal.ok()) {
+      backend_.workshop.report({.caller = Identify(*context), .status = refusal, .is_item = false});
+      return new Refusal(ToGrpc(refusal, *context));
+    }
     const std::shared_ptr<Call> call = factory(backend_, *context);
     call->Begin();
     return call.get();
   };
-  MarkMethodRawCallback(method_count_++, new Handler(std::move(begin)));
+  MarkMethodRawCallback(static_cast<int>(methods_.size()), new Handler(std::move(begin)));
+  methods_.insert(method);
+}
+
+Status RawService::Authenticate(grpc::CallbackServerContext& context) const {
+  if (!keyring_.requires_token() || ConnectionOf(context) == 0) return {};
+  const auto [header, end] = context.client_metadata().equal_range("authorization");
+  if (header == end) return CheckToken(keyring_, {});
+  return CheckToken(keyring_, {header->second.data(), header->second.size()});
 }
 
 }  // namespace halfpixel::rpc

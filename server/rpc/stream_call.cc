@@ -14,8 +14,6 @@ namespace {
 // A stream whose items hold this part of the budget is not read, so a client that does not take
 // its answers cannot take the server.
 constexpr int64_t kBudgetShare = 4;
-// Messages of up to this part of it are read ahead without setting memory aside.
-constexpr int64_t kSmallMessageShare = 1024;
 
 // Streams opened together should not all move on together.
 Clock::duration WithJitter(std::chrono::milliseconds age) {
@@ -33,13 +31,19 @@ std::optional<std::string> SalvageId(const Slices& request) {
   return start.id();
 }
 
+using Seat = std::unique_ptr<job::Seats::Party>;  // In `Backend::first_chunks`.
+
 // Cuts a finished job's answer into messages.
 class Answer {
  public:
-  explicit Answer(std::shared_ptr<job::Job> job) : job_(std::move(job)) {}
+  Answer(std::shared_ptr<job::Job> job, Seat seat) : job_(std::move(job)), seat_(std::move(seat)) {}
 
   job::Job& job() const { return *job_; }
   bool sent() const { return sent_; }
+
+  void LeaveSeatIfAdmitted() {
+    if (!job_->holds_loose_bytes()) seat_.reset();
+  }
 
   grpc::ByteBuffer NextMessage() {
     v1::ResizeStreamResponse head;
@@ -79,6 +83,7 @@ class Answer {
   }
 
   std::shared_ptr<job::Job> job_;
+  Seat seat_;
   size_t output_ = 0;
   size_t offset_ = 0;
   bool sent_ = false;
@@ -91,25 +96,43 @@ class StreamCall final : public Call {
 
  private:
   void Advance() override {
+    if (!open_ && !open_.emplace(backend_.open_streams, caller().client).TrySit()) return Refuse();
     if (draining()) move_on_ = "the server is stopping";
     if (assembler_.expects_data() && NewestHasFailed()) assembler_.Drop();
     if (message_) Take(*std::exchange(message_, std::nullopt));
     if (input_closed_) FailNewest(assembler_.Close());
+    for (Answer& answer : answers_) answer.LeaveSeatIfAdmitted();
     if (!writing()) WriteNext();
-    if (answers_.empty()) next_message_.reset();
     if (answers_.empty() && !writing()) {
       if (input_closed_) return End({});
       if (move_on_) return End(MoveOn(move_on_));
     }
-    if (WantsMessage() && MakeRoomForMessage()) Read();
+    if (WantsMessage()) AwaitsData() ? Read() : ReadFromASeat();
+  }
+
+  void Refuse() {
+    const Status why = Overloaded("too many streams are open (--max-streams)");
+    ReportError(why, /*is_item=*/false);
+    End(why);
   }
 
   void OnTick() override {
     for (const Answer& answer : answers_) answer.job().FailIfLate();
-    if (answers_.empty() && quiet_time() > backend_.options.stream_idle_timeout) {
-      move_on_ = "the stream was idle";
-    }
+    CheckIdleness();
     CheckAge();
+  }
+
+  // A read cannot be withdrawn, and how much of its message has come cannot be seen. So only
+  // ending the stream frees its seat, and whatever gRPC holds.
+  void CheckIdleness() {
+    if (!answers_.empty() || !reading()) return;
+    const Clock::duration idle = std::min(quiet_time(), Clock::now() - seated_at_);
+    if (idle > backend_.options.stream_idle_timeout) {
+      move_on_ = "the stream was idle";
+    } else if (idle > backend_.options.stall_timeout &&
+               (backend_.overgrown || backend_.first_chunks.waiting() > 0)) {
+      move_on_ = "the stream was idle while others needed its memory (--stall-timeout)";
+    }
   }
 
   // A stream takes at least one item however short its age, so that clients always get ahead.
@@ -119,8 +142,10 @@ class StreamCall final : public Call {
 
   void Abandon(const Status& why) override {
     for (const Answer& answer : answers_) answer.job().Fail(why);
+    seat_.reset();
+    unread_.reset();
     answers_.clear();
-    next_message_.reset();
+    open_.reset();
   }
 
   bool AwaitsData() const override {
@@ -134,7 +159,7 @@ class StreamCall final : public Call {
   }
 
   bool WantsMessage() const {
-    if (reading() || input_closed_ || declined_item_) return false;
+    if (reading() || unread_ || input_closed_ || declined_item_) return false;
     if (AwaitsData()) return true;
     int64_t memory = 0;
     for (const Answer& answer : answers_) memory += answer.job().memory_bytes();
@@ -142,19 +167,28 @@ class StreamCall final : public Call {
            memory <= budget() / kBudgetShare && ItemsAwaitingMemory() == 0;
   }
 
-  // An item's first message arrives before the item can be admitted. So a stream that has work
-  // reads ahead only while the budget has room to spare, and else when that work is answered.
-  bool MakeRoomForMessage() {
-    if (answers_.empty() || AwaitsData()) return true;
-    if (largest_message_ <= budget() / kSmallMessageShare) return true;
-    return next_message_.emplace(backend_.workshop.memory, caller().client)
-        .TryHold(largest_message_);
+  // An item's first message arrives before the item can be admitted. A stream that has work reads
+  // ahead only while seats are plenty, and else when that work is answered.
+  void ReadFromASeat() {
+    seat_ = std::make_unique<job::Seats::Party>(backend_.first_chunks, caller().client,
+                                                chunks_in_a_message_);
+    const auto read = [this] {
+      unread_.reset();
+      seated_at_ = Clock::now();
+      Read();
+    };
+    if (seat_->TrySitIfQuiet()) return read();
+    if (!answers_.empty()) return seat_.reset();
+    unread_.emplace(backend_.workshop.memory, caller().client).Hold(job::kUnreadCallBytes);
+    seat_->Wait(Event(read));
   }
 
   int64_t budget() const { return backend_.workshop.runner.limits().memory_budget_bytes; }
 
   void Take(const Slices& message) {
-    largest_message_ = std::max(largest_message_, TotalSize(message));
+    constexpr int64_t kChunk = kChunkBytes;
+    chunks_in_a_message_ =
+        std::max(chunks_in_a_message_, (TotalSize(message) + kChunk / 2) / kChunk);
     v1::ResizeStreamRequest head;
     StatusOr<Slices> data = ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber, message, head);
     if (data.ok()) {
@@ -163,7 +197,7 @@ class StreamCall final : public Call {
     } else {
       Follow(assembler_.TakeDamaged(data.status(), SalvageId(message)), {});
     }
-    next_message_.reset();
+    seat_.reset();
   }
 
   void Follow(Assembler::Step step, Slices data) {
@@ -186,7 +220,7 @@ class StreamCall final : public Call {
     if (declined_item_) return false;
     has_begun_item_ = true;
     const std::shared_ptr<job::Job> job = NewJob(std::move(id));
-    answers_.emplace_back(job);
+    answers_.emplace_back(job, std::move(seat_));
     newest_ = job;
     return true;
   }
@@ -219,8 +253,11 @@ class StreamCall final : public Call {
 
   Assembler assembler_;
   std::weak_ptr<job::Job> newest_;
-  int64_t largest_message_ = 0;
-  std::optional<job::Admission::Claim> next_message_;
+  int64_t chunks_in_a_message_ = 1;  // The most so far.
+  std::optional<job::Seats::Party> open_;
+  Seat seat_;  // For the message being read, unless an item has memory for it.
+  Clock::time_point seated_at_;
+  std::optional<job::Admission::Claim> unread_;  // Set while the stream waits for that seat.
 };
 
 }  // namespace

@@ -11,79 +11,98 @@ namespace {
 // How long a call may keep others unread: by sending slowly, or by waiting for memory or a thread.
 constexpr auto kPatience = std::chrono::milliseconds(500);
 
-Status Overloaded(const char* why) {
-  return {StatusCode::kUnavailable, "OVERLOADED", Concat("the server is overloaded: ", why)};
+}  // namespace
+
+void QueuedCall::Reply(const grpc::ByteBuffer& reply) {
+  place_.reset();
+  EndWith(reply);
 }
 
-// Waits, unread, for a turn.
-class QueuedCall : public Call {
- public:
-  using Call::Call;
+void QueuedCall::Abandon(const Status& /*why*/) { place_.reset(); }
 
- protected:
-  // Called after each event from the time that `message_` holds the request.
-  virtual void Serve() = 0;
-
-  void Reply(const grpc::ByteBuffer& reply) {
-    place_.reset();
-    EndWith(reply);
+void QueuedCall::Advance() {
+  if (message_ && stage_ != Stage::kServing) Enter(Stage::kServing);
+  if (stage_ == Stage::kServing) return Serve();
+  if (draining()) return End(MoveOn("the server is stopping"));
+  if (input_closed_) {
+    return End({StatusCode::kInvalidArgument, "MALFORMED_REQUEST", "the call has no message"});
   }
+  if (stage_ == Stage::kNew) Enqueue();
+}
 
-  void Abandon(const Status& /*why*/) override { place_.reset(); }
+void QueuedCall::Enqueue() {
+  Enter(Stage::kQueued);
+  auto refuse = Event([this] { End(Overloaded("its queue is full (--max-queued-calls)")); });
+  auto read = Event([this] {
+    time_unread_ = time_in_stage();
+    Enter(Stage::kReading);
+    Read();
+  });
+  place_.emplace(backend_.intake, caller().client);
+  place_->Wait([read = std::move(read), refuse = std::move(refuse)](bool granted) {
+    granted ? read() : refuse();
+  });
+}
 
-  // Since the call was queued, given its turn, or read, whichever was last.
-  Clock::duration time_in_stage() const { return Clock::now() - since_; }
-  Clock::duration time_unread() const { return time_unread_; }
-
-  std::optional<job::Intake::Place> place_;
-
- private:
-  enum class Stage { kNew, kQueued, kReading, kServing };
-
-  void Advance() final {
-    if (message_ && stage_ != Stage::kServing) Enter(Stage::kServing);
-    if (stage_ == Stage::kServing) return Serve();
-    if (draining()) return End(MoveOn("the server is stopping"));
-    if (input_closed_) {
-      return End({StatusCode::kInvalidArgument, "MALFORMED_REQUEST", "the call has no message"});
-    }
-    if (stage_ == Stage::kNew) Enqueue();
+void QueuedCall::OnTick() {
+  const bool late = time_in_stage() >= backend_.options.job.limits.item_timeout;
+  if (stage_ == Stage::kQueued && late) {
+    End(Overloaded("the call waited longer than --item-timeout"));
+  } else if (stage_ == Stage::kReading && late) {
+    End({StatusCode::kDeadlineExceeded, "TIMEOUT",
+         "timeout: the request did not arrive within --item-timeout"});
+  } else if (stage_ == Stage::kReading && time_in_stage() > kPatience) {
+    MakeWay();
   }
+}
 
-  void Enqueue() {
-    Enter(Stage::kQueued);
-    auto refuse = Event([this] { End(Overloaded("its queue is full (--max-queued-calls)")); });
-    auto read = Event([this] {
-      time_unread_ = time_in_stage();
-      Enter(Stage::kReading);
-      Read();
-    });
-    place_.emplace(backend_.intake, caller().client);
-    place_->Wait([read = std::move(read), refuse = std::move(refuse)](bool granted) {
-      granted ? read() : refuse();
-    });
+// On trust, a slow request may be keeping any client unread; on probation, only the slow ones.
+void QueuedCall::MakeWay() {
+  if (place_->Linger() || backend_.intake.queued() == 0) return;
+  if (time_in_stage() <= (place_->on_trust() ? 2 * kPatience : backend_.options.stall_timeout))
+    return;
+  End({StatusCode::kUnavailable, "STALLED",
+       "the client is too slow to send, and other slow requests have the memory for such "
+       "(--memory-budget); retry, or use ResizeStream"});
+}
+
+void QueuedCall::Enter(Stage stage) {
+  stage_ = stage;
+  since_ = Clock::now();
+}
+
+void QueuedCall::ShareTheWay(job::Job& job, int64_t request_bytes) {
+  if (job.awaits_memory()) return AwaitMemory(job);
+  if (std::exchange(awaited_memory_, false)) backend_.shedding = false;
+  const int64_t budget = backend_.workshop.runner.limits().memory_budget_bytes;
+  if (job.probing() && request_bytes > budget / job::kSmallFileShare && job.crowded()) {
+    place_->Block();
+  } else if (job.is_long() || time_in_stage() > kPatience) {
+    place_->StepAside();
+  } else {
+    place_->Serve();
   }
+}
 
-  void OnTick() override {
-    if (stage_ == Stage::kReading && time_in_stage() > kPatience) place_->StepAside();
-    if (time_in_stage() < backend_.options.job.limits.item_timeout) return;
-    if (stage_ == Stage::kQueued) {
-      End(Overloaded("the call waited longer than --item-timeout"));
-    } else if (stage_ == Stage::kReading) {
-      End({StatusCode::kDeadlineExceeded, "TIMEOUT",
-           "timeout: the request did not arrive within --item-timeout"});
-    }
+// While memory comes free, the calls behind wait unread, which costs nothing. When it does not,
+// they may be small enough to run, and the only way to get at them is to refuse the large.
+void QueuedCall::AwaitMemory(job::Job& job) {
+  awaited_memory_ = true;
+  if (time_in_stage() > backend_.options.job.limits.item_timeout) {
+    return job.Fail(Overloaded("no memory came free within --item-timeout"));
   }
-
-  void Enter(Stage stage) {
-    stage_ = stage;
-    since_ = Clock::now();
+  if (stepped_aside_ || !job.crowded()) {
+    if (!std::exchange(stepped_aside_, true)) backend_.shedding = false;
+    return place_->StepAside();
   }
+  if (backend_.intake.queued() > 0 && (backend_.shedding || time_in_stage() > kPatience)) {
+    backend_.shedding = true;
+    return job.Fail(Overloaded("its memory is taken (--memory-budget)"));
+  }
+  place_->Block();
+}
 
-  Stage stage_ = Stage::kNew;
-  Clock::time_point since_;
-  Clock::duration time_unread_{};
-};
+namespace {
 
 class ResizeCall final : public QueuedCall {
  public:
@@ -93,7 +112,7 @@ class ResizeCall final : public QueuedCall {
   void Serve() override {
     if (!job_) return StartJob();
     job_->FailIfLate();
-    if (!job_->done()) ShareTheWay();
+    if (!job_->done()) ShareTheWay(*job_, input_bytes_);
     if (!job_->done()) return;
     if (const Status status = job_->status(); !status.ok()) return End(status);
     Reply(BuildReply(job_->outcome()));
@@ -114,38 +133,6 @@ class ResizeCall final : public QueuedCall {
       job_->Fail(data.status());
     }
     Event([] {})();  // Serves again, after an admission that was granted at once.
-  }
-
-  // Decides whether the calls behind this one may be read.
-  void ShareTheWay() {
-    if (job_->awaits_memory()) return AwaitMemory();
-    if (std::exchange(awaited_memory_, false)) backend_.shedding = false;
-    const int64_t budget = backend_.workshop.runner.limits().memory_budget_bytes;
-    if (job_->probing() && input_bytes_ > budget / job::kSmallFileShare && job_->crowded()) {
-      place_->Block();
-    } else if (job_->is_long() || time_in_stage() > kPatience) {
-      place_->StepAside();
-    } else {
-      place_->Serve();
-    }
-  }
-
-  // While memory comes free, the calls behind wait unread, which costs nothing. When it does not,
-  // they may be small enough to run, and the only way to get at them is to refuse the large.
-  void AwaitMemory() {
-    awaited_memory_ = true;
-    if (time_in_stage() > backend_.options.job.limits.item_timeout) {
-      return job_->Fail(Overloaded("no memory came free within --item-timeout"));
-    }
-    if (stepped_aside_ || !job_->crowded()) {
-      if (!std::exchange(stepped_aside_, true)) backend_.shedding = false;
-      return place_->StepAside();
-    }
-    if (backend_.intake.queued() > 0 && (backend_.shedding || time_in_stage() > kPatience)) {
-      backend_.shedding = true;
-      return job_->Fail(Overloaded("its memory is taken (--memory-budget)"));
-    }
-    place_->Block();
   }
 
   static grpc::ByteBuffer BuildReply(const std::shared_ptr<job::Outcome>& outcome) {
@@ -171,8 +158,6 @@ class ResizeCall final : public QueuedCall {
 
   std::shared_ptr<job::Job> job_;
   int64_t input_bytes_ = 0;
-  bool awaited_memory_ = false;
-  bool stepped_aside_ = false;
 };
 
 class QueryCall final : public QueuedCall {
@@ -233,19 +218,28 @@ class ConstantCall final : public Call {
       : Call(backend, context), reply_(reply) {}
 
  private:
-  // The request is read although unused: some clients fail a call that ends while they write.
+  // Some clients fail a call that ends while they write. So the request, although unused, is read
+  // if the intake has room at once, and otherwise gets a moment to be sent.
   void Advance() override {
-    if (message_ || input_closed_ || draining()) return EndWith(reply_);
-    if (!reading()) Read();
+    if (message_ || input_closed_ || draining()) return Reply();
+    if (!place_ && place_.emplace(backend_.intake, caller().client).TryTurn()) Read();
   }
 
   void OnTick() override {
-    if (quiet_time() > backend_.options.job.limits.item_timeout) EndWith(reply_);
+    constexpr auto kMoment = std::chrono::milliseconds(100);
+    if (quiet_time() > kMoment) Reply();
   }
 
-  void Abandon(const Status& /*why*/) override {}
+  void Reply() {
+    message_.reset();
+    place_.reset();
+    EndWith(reply_);
+  }
+
+  void Abandon(const Status& /*why*/) override { place_.reset(); }
 
   const grpc::ByteBuffer& reply_;
+  std::optional<job::Intake::Place> place_;
 };
 
 }  // namespace

@@ -2,10 +2,49 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "server/rpc/call.h"
 
 namespace halfpixel::rpc {
+
+// Waits, unread, for a turn in `Backend::intake`.
+class QueuedCall : public Call {
+ public:
+  using Call::Call;
+
+ protected:
+  // Called after each event from the time that `message_` holds the request.
+  virtual void Serve() = 0;
+
+  // Decides whether the calls behind may be read, by how `job`, which is not done, fares. It may
+  // fail the job to get at them.
+  void ShareTheWay(job::Job& job, int64_t request_bytes);
+
+  void Reply(const grpc::ByteBuffer& reply);
+  void Abandon(const Status& why) override;
+
+  Clock::duration time_unread() const { return time_unread_; }
+
+  std::optional<job::Intake::Place> place_;
+
+ private:
+  enum class Stage { kNew, kQueued, kReading, kServing };
+
+  void Advance() final;
+  void OnTick() final;
+  void Enqueue();
+  void MakeWay();
+  void AwaitMemory(job::Job& job);
+  void Enter(Stage stage);
+  Clock::duration time_in_stage() const { return Clock::now() - since_; }
+
+  Stage stage_ = Stage::kNew;
+  Clock::time_point since_;
+  Clock::duration time_unread_{};
+  bool awaited_memory_ = false;
+  bool stepped_aside_ = false;
+};
 
 std::shared_ptr<Call> NewResizeCall(Backend& backend, grpc::CallbackServerContext& context);
 
@@ -16,7 +55,7 @@ using Query = StatusOr<grpc::ByteBuffer> (*)(job::Runner& runner, const Slices& 
 std::shared_ptr<Call> NewQueryCall(Backend& backend, grpc::CallbackServerContext& context,
                                    Query query);
 
-// Gives `reply` whatever the request, and never waits.
+// Gives `reply` whatever the request, and is never queued.
 std::shared_ptr<Call> NewConstantCall(Backend& backend, grpc::CallbackServerContext& context,
                                       const grpc::ByteBuffer& reply);
 

@@ -20,6 +20,7 @@
 #include "server/job/intake.h"
 #include "server/job/pace.h"
 #include "server/job/resources.h"
+#include "server/job/seats.h"
 #include "server/job/strand.h"
 
 namespace halfpixel::job {
@@ -217,6 +218,30 @@ TEST(Intake, OneClientsBacklogNeitherDelaysNorShutsOutAnother) {
   EXPECT_EQ(backlog.front().turn, true);
 }
 
+TEST(Intake, SlowRequestsStayInTheBudgetAndKeepOnlyEachOtherUnread) {
+  Admission memory(4 * kMessage, 1s);  // A quarter of it holds one message.
+  Intake intake(memory, {.max_turns = 9, .max_queued = 9, .max_message_bytes = kMessage});
+  std::optional<Queuer> slow(std::in_place, intake, 1);
+  EXPECT_TRUE(slow->place.Linger());
+  EXPECT_EQ(memory.stats().held, kMessage);
+
+  Queuer second(intake, 1), third(intake, 1), other(intake, 2);
+  EXPECT_FALSE(second.place.on_trust());
+  EXPECT_FALSE(second.place.Linger());
+  EXPECT_EQ(third.turn, std::nullopt);
+  EXPECT_TRUE(other.place.on_trust());
+  EXPECT_FALSE(other.place.Linger());
+  EXPECT_FALSE(Intake::Place(intake, 3).TryTurn());
+  EXPECT_EQ(memory.stats().held, 2 * kMessage + 2 * kUnreadCallBytes);
+
+  slow.reset();
+  EXPECT_TRUE(second.place.Linger());
+  EXPECT_EQ(third.turn, true);
+  other.place.Serve();
+  third.place.Serve();  // It came promptly.
+  EXPECT_TRUE(Queuer(intake, 1).place.on_trust());
+}
+
 TEST(Intake, AnswersEveryCallAndKeepsItsBoundUnderRandomUse) {
   Admission memory(8 * kMessage, 1s);
   Intake intake(memory, {.max_turns = 3, .max_queued = 3, .max_message_bytes = kMessage});
@@ -228,6 +253,7 @@ TEST(Intake, AnswersEveryCallAndKeepsItsBoundUnderRandomUse) {
     const std::optional<bool> turn = Await([&](auto answer) { place.Wait(answer); });
     ASSERT_TRUE(turn.has_value());
     if (!*turn) return;
+    if (random() % 4 == 0 && place.Linger()) return;
     EXPECT_LE(++turns, 3);
     Admission::Claim claim(memory, client);
     const int64_t size = random() % kMessage;
@@ -239,6 +265,42 @@ TEST(Intake, AnswersEveryCallAndKeepsItsBoundUnderRandomUse) {
   });
   EXPECT_EQ(intake.queued(), 0);
   EXPECT_EQ(memory.stats().held, 0);
+}
+
+TEST(Seats, KeepsAnEighthForNewcomersAndServesThemFirst) {
+  Seats seats(8);
+  std::deque<Seats::Party> crowd;
+  int seated = 0;
+  for (int i = 0; i < 9; ++i) crowd.emplace_back(seats, 1).Wait([&] { ++seated; });
+  EXPECT_EQ(seated, 7);
+  EXPECT_FALSE(Seats::Party(seats, 2).TrySit());
+
+  Seats::Party small(seats, 2), large(seats, 3, /*size=*/100);
+  std::vector<int> order;
+  small.Wait([&] { order.push_back(2); });
+  large.Wait([&] { order.push_back(3); });
+  for (int i = 0; i < 3; ++i) crowd.pop_front();
+  EXPECT_EQ(order, std::vector{2});
+  crowd.pop_front();
+  EXPECT_EQ(order, (std::vector{2, 3}));
+  EXPECT_EQ(seated, 7);
+  crowd.pop_back();
+  EXPECT_EQ(seats.waiting(), 1);
+}
+
+TEST(Seats, SeatsEveryPartyAndKeepsItsBoundUnderRandomUse) {
+  Seats seats(8);
+  std::atomic<int64_t> taken = 0;
+  OnEightThreads([&](std::minstd_rand& random) {
+    const int64_t size = 1 + random() % 4;
+    Seats::Party party(seats, random() % 3, size);
+    if (random() % 8 == 0) return party.Wait([] {});  // Gives up at once.
+    ASSERT_TRUE(party.TrySitIfQuiet() || Await([&](auto seated) { party.Wait(seated); }));
+    EXPECT_LE(taken += size, 8);
+    std::this_thread::yield();
+    taken -= size;
+  });
+  EXPECT_TRUE(Seats::Party(seats, 0, 4).TrySitIfQuiet());
 }
 
 TEST(Pace, ATrickleFallsBehindAndABurstEarnsNoCredit) {

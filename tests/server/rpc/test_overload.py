@@ -4,6 +4,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -81,8 +82,11 @@ def test_a_full_queue_refuses_calls_but_not_probes(start_server):
 @pytest.mark.parametrize("source", [SMALL, encode(SMALL)], ids=["tensor", "image"])
 def test_a_call_that_gets_no_memory_in_time_is_told_to_retry(start_server, source):
     server = start_server(*PATIENT, "--item-timeout", "500ms")
-    holder = server.open_stream()
-    holder.send(item_messages("unread", SMALL, sized(2600, 2600, filter="nearest")) * 9)
+    # Probing would widen the client's window until it had taken the answer unasked.
+    channel = grpc.insecure_channel(server.address, [("grpc.http2.bdp_probe", 0)])
+    holder = OpenStream(channel.stream_stream("/halfpixel.v1.Resizer/ResizeStream"))
+    [message] = item_messages("unread", SMALL, sized(2600, 2600, filter="nearest"))
+    holder.send([message.SerializeToString()])
     wait_until(lambda: server.metrics()['items_total{code="OK"}'] > 0)
     with refused("UNAVAILABLE", "OVERLOADED", "no memory came free"):
         server.unary(source, ENLARGED[1])
@@ -129,8 +133,9 @@ def test_a_thumbnail_does_not_wait_for_the_volumes_on_every_thread(start_server,
         volume.cancel()
 
 
-def test_a_client_does_not_wait_for_anothers_backlog(start_server):
-    server = start_server("--threads", 1)
+@pytest.mark.parametrize("unix", [False, True], ids=["tcp", "unix"])
+def test_a_client_does_not_wait_for_anothers_backlog(start_server, tmp_path, unix):
+    server = start_server("--threads", 1, *(["--listen", f"unix:{tmp_path}/s"] * unix))
     item = {**SLOW, "source": noise(200, 200), "boxes": [(0, 0, 200, 200)] * 1000}
     backlog = [start_unary(server, **item) for _ in range(100)]
     wait_until(lambda: server.metrics()["open_calls"] > 80)

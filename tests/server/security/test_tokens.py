@@ -41,7 +41,7 @@ def test_every_method_but_health_needs_a_token(start_server, cli, tokens, author
     anonymous = Client(server.address, tls)
     for client in [anonymous, *(Client(server.address, tls, authorization=w) for w in wrong)]:
         for method in methods(client):
-            with refused("UNAUTHENTICATED", "", "bearer token"):
+            with refused("UNAUTHENTICATED", "UNAUTHENTICATED", "bearer token"):
                 method()
     assert server.metrics()['refusals_total{reason="UNAUTHENTICATED"}'] == 6 * 5
 
@@ -76,13 +76,13 @@ def test_rotation_never_leaves_the_server_open_or_shut(start_server, tokens):
     tokens.write_text("")
     server.wait_for(FAILED, 1)
     assert_array_equal(old.resize(PIXELS), PIXELS)
-    with refused("UNAUTHENTICATED", ""):
+    with refused("UNAUTHENTICATED", "UNAUTHENTICATED"):
         server.info()
 
     tokens.write_text("new-secret\n")
     server.wait_for(FAILED, 0)
     assert_array_equal(new.resize(PIXELS), PIXELS)
-    with refused("UNAUTHENTICATED", ""):
+    with refused("UNAUTHENTICATED", "UNAUTHENTICATED"):
         old.info()
     wait_until(lambda: server.log_lines(message="reloaded tokens"))
 
