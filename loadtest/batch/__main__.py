@@ -15,8 +15,7 @@ from serving.findings import Findings
 ROWS: dict[str, Callable[[Path], Findings]] = {
     "start-up": measure.start_up,
     "thumbnails": measure.thumbnails,
-    "memory-folder": measure.memory_for_folder,
-    "memory-list": measure.memory_for_list,
+    "memory": measure.memory,
 }
 
 

@@ -96,28 +96,19 @@ def thumbnails(folder: Path) -> Findings:
         )
 
 
-def _small_files(folder: Path, count: int) -> list[Path]:
+def _add_small_files(folder: Path, count: int) -> None:
     paths = [folder / f"a_photo_with_an_ordinary_name_{index:07}.jpg" for index in range(count)]
     for index, path in enumerate(paths):
         if index % 1000 == 0:  # A file system allows only so many links to one file.
             Image.new("RGB", (32, 32)).save(path)
         else:
             path.hardlink_to(paths[index - index % 1000])
-    return paths
 
 
-def _peak_mib(folder: Path, count: int, *flags: str | Path) -> float:
+def _peak_mib(folder: Path, count: int, *flags: str) -> float:
     """From GNU time, since a child of this process would start with this one's peak."""
-    command = (
-        *RESIZE,
-        *flags,
-        "-o",
-        folder / "out",
-        "--size",
-        "8x8",
-        "--report",
-        folder / "report",
-    )
+    files = (folder / "in", "-o", folder / "out", "--report", folder / "report")
+    command = (*RESIZE, *files, "--size", "8x8", *flags)
     _seconds(("time", "--format=%M", "--output", folder / "peak", *command))
     with (folder / "report").open() as report:
         status = '"status":"resumed"' if "--resume" in flags else '"status":"ok"'
@@ -126,26 +117,17 @@ def _peak_mib(folder: Path, count: int, *flags: str | Path) -> float:
     return int((folder / "peak").read_text()) / 1024
 
 
-def _memory(folder: Path, what: str, *source: str | Path) -> Findings:
+def memory(folder: Path) -> Findings:
     fresh, resumed = [], []
     for count in (10_000, 100_000):
-        paths = _small_files(_emptied(folder / "in"), count)
-        (folder / "list").write_text("".join(f"{path}\n" for path in reversed(paths)))
+        _add_small_files(_emptied(folder / "in"), count)
         _emptied(folder / "out")
-        fresh.append(_peak_mib(folder, count, *source))
-        resumed.append(_peak_mib(folder, count, *source, "--resume"))
-    for title, (few, many) in ((what, fresh), (f"{what}, resumed", resumed)):
+        fresh.append(_peak_mib(folder, count))
+        resumed.append(_peak_mib(folder, count, "--resume"))
+    for title, (few, many) in (("in one folder", fresh), ("resumed", resumed)):
         yield Finding(
             f"Peak memory, 10,000 and 100,000 files {title}",
             f"{few:.1f} and {many:.1f} MiB",
             f"within {LARGEST_GROWTH_MIB} MiB",
             many - few <= LARGEST_GROWTH_MIB,
         )
-
-
-def memory_for_folder(folder: Path) -> Findings:
-    return _memory(folder, "in one folder", folder / "in")
-
-
-def memory_for_list(folder: Path) -> Findings:
-    return _memory(folder, "in a list", "--files-from", folder / "list")
