@@ -11,6 +11,8 @@ from serving.processes import Report, Server, clean_load, halfpixel, load
 BUDGET_MIB = 256
 BUDGET: Flags = ["--memory-budget", f"{BUDGET_MIB}MiB"]
 ROUNDS = 3
+# Items at once. Two cores are saturated by the second or the third.
+NEAR_SATURATION = (4, 8, 16)
 
 
 def clients(concurrency: int, streamed: bool) -> Flags:
@@ -41,16 +43,15 @@ def _ten_times(inputs: Inputs, streamed: bool) -> Findings:
             reports.append(load(server.address, *flags))
             return reports[-1].goodput
 
-        sweep = {concurrency: goodput(concurrency, 100) for concurrency in (4, 8, 16)}
-        best = max(sweep, key=lambda concurrency: sweep[concurrency])
-        saturating = min(key for key, value in sweep.items() if value >= 0.95 * sweep[best])
-        # The best of a sweep is partly luck, so the peak is measured again, turn about.
-        # Each run is several times the crowd, lest its start and its end be most of it.
-        count = max(500, 60 * saturating)
-        rounds = [(goodput(best, count), goodput(10 * saturating, count)) for _ in range(ROUNDS)]
-        peak, crowded = map(median, zip(*rounds, strict=True))
+        # A run is many times its concurrency, lest its start and its end be most of it.
+        crowd = 10 * max(NEAR_SATURATION)
+        counts = dict.fromkeys(NEAR_SATURATION, 300) | {crowd: 6 * crowd}
+        rounds = [{level: goodput(level, counts[level]) for level in counts} for _ in range(ROUNDS)]
+        medians = {level: median(rates[level] for rates in rounds) for level in counts}
+        best = max(NEAR_SATURATION, key=lambda level: medians[level])
+        peak, crowded = medians[best], medians[crowd]
 
-        what = f"{10 * saturating} at once, {name}"
+        what = f"{crowd} at once, {name}"
         yield Finding(
             f"{what}: goodput against the peak, at {best}",
             f"{crowded / peak:.0%}: {crowded:.0f} and {peak:.0f} items/s",

@@ -30,13 +30,15 @@ int64_t ResidentBytes() {
 }
 
 void HeapGuard::MakeRoom(int64_t bytes) {
-  const int64_t excess = ResidentBytes() + bytes - ceiling_;
+  const int64_t resident = ResidentBytes();
+  const int64_t excess = resident + bytes - ceiling_;
   if (excess <= 0 || pool_.FreeIdle(excess) >= excess) return;
 #ifdef __GLIBC__
-  // Trimming locks the heap, so it gets a twentieth of the time at most.
+  // Trimming locks the heap, so it gets a twentieth of the time at most, unless the budget is
+  // already passed: a fast connection fills fresh pages while the freed ones wait to be trimmed.
+  const std::unique_lock lock(trimming_, std::try_to_lock);
   const Clock::time_point start = Clock::now();
-  Clock::time_point due = next_trim_;
-  if (start < due || !next_trim_.compare_exchange_strong(due, Clock::time_point::max())) return;
+  if (!lock || (start < next_trim_ && resident <= limit_)) return;
   malloc_trim(0);
   next_trim_ = start + 20 * (Clock::now() - start);
 #endif

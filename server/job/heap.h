@@ -1,8 +1,8 @@
 // Keeping the process's real memory near what the budget accounts for.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <mutex>
 
 #include "server/job/buffer_pool.h"
 #include "server/job/caller.h"
@@ -33,7 +33,8 @@ class HeapGuard {
   const int64_t limit_;
   const int64_t ceiling_;
   BufferPool& pool_;
-  std::atomic<Clock::time_point> next_trim_{};
+  std::mutex trimming_;
+  Clock::time_point next_trim_;
 };
 
 }  // namespace halfpixel::job

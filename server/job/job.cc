@@ -212,7 +212,9 @@ void Job::Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), vo
       job->context_->on_change();
     });
   };
-  ticket_ = workshop_.scheduler.Submit(context_->caller.client, cost, std::move(run));
+  const auto where =
+      ReadsRows() && !is_long() ? Scheduler::Where::kSpareThread : Scheduler::Where::kPool;
+  ticket_ = workshop_.scheduler.Submit(context_->caller.client, cost, std::move(run), where);
 }
 
 // Rows are read on one thread, so a long item gains more from the pool than a copy costs it. Not so

@@ -41,13 +41,13 @@ void Scheduler::StopSpareThreads() {
   for (std::thread& spare : spares_) spare.join();
 }
 
-Scheduler::Ticket Scheduler::Submit(ClientId client, Cost cost, Task task) {
+Scheduler::Ticket Scheduler::Submit(ClientId client, Cost cost, Task task, Where preferred) {
   const std::lock_guard lock(mutex_);
   Backlog& backlog = backlogs_[client];
   backlog.finish = std::max(backlog.finish, clock_) + Seconds(cost);
   ++backlog.tasks;
   const Ticket ticket{backlog.finish, ++submitted_};
-  queue_.emplace(ticket, Entry{client, cost, std::move(task)});
+  queue_.emplace(ticket, Entry{client, cost, std::move(task), preferred});
   Dispatch();
   return ticket;
 }
@@ -91,7 +91,7 @@ void Scheduler::Dispatch() {
     const bool dwarfed = !running_.empty() && Dwarfs(*running_.rbegin(), entry.cost);
     CountTime();
     running_.insert(entry.cost);
-    if (dwarfed && free_spares_ > 0) {
+    if ((dwarfed || entry.preferred == Where::kSpareThread) && free_spares_ > 0) {
       --free_spares_;
       for_spares_.push_back(std::move(entry));
       spare_needed_.notify_one();

@@ -48,7 +48,9 @@ class Scheduler {
   // Waits for all tasks.
   ~Scheduler();
 
-  Ticket Submit(ClientId client, Cost cost, Task task);
+  // A short task that would not use the pool anyway should prefer a spare thread. That sleeps when
+  // it is done, whereas the pool's threads spin, on processors that the transport needs.
+  Ticket Submit(ClientId client, Cost cost, Task task, Where preferred = Where::kPool);
 
   // Returns false if the task has started.
   bool Withdraw(const Ticket& ticket);
@@ -60,6 +62,7 @@ class Scheduler {
     ClientId client = 0;
     Cost cost{};
     Task task;
+    Where preferred = Where::kPool;
   };
   struct Backlog {
     double finish = 0;

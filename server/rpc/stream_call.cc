@@ -168,7 +168,7 @@ class StreamCall final : public Call {
   }
 
   // An item's first message arrives before the item can be admitted. A stream that has work reads
-  // ahead only while seats are plenty, and else when that work is answered.
+  // ahead only while seats are plenty, and else when that work is done.
   void ReadFromASeat() {
     seat_ = std::make_unique<job::Seats::Party>(backend_.first_chunks, caller().client,
                                                 chunks_in_a_message_);
@@ -178,7 +178,8 @@ class StreamCall final : public Call {
       Read();
     };
     if (seat_->TrySitIfQuiet()) return read();
-    if (!answers_.empty()) return seat_.reset();
+    const auto is_done = [](const Answer& answer) { return answer.job().done(); };
+    if (!std::all_of(answers_.begin(), answers_.end(), is_done)) return seat_.reset();
     unread_.emplace(backend_.workshop.memory, caller().client).Hold(job::kUnreadCallBytes);
     seat_->Wait(Event(read));
   }

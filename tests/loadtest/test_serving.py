@@ -7,7 +7,7 @@ import pytest
 
 from serving.endurance import at_rest, restart_under_load
 from serving.overload import clients
-from serving.processes import clean_load, halfpixel, load, start_load
+from serving.processes import BIN, clean_load, free_address, halfpixel, load, serve, start_load
 from support.samples import encode, noise
 from support.server import wait_until
 
@@ -28,6 +28,15 @@ def mixed(tmp_path_factory):
 
 def assert_within_the_bound(server, idle):
     assert server.usage().peak_mib < 1.25 * BUDGET_MIB + idle.resident_mib
+
+
+@modes
+def test_the_yardstick_for_tensors_takes_every_byte_and_answers_with_none(mixed, streamed):
+    address, tensor = free_address(), mixed[0] / "1000.npy"
+    with halfpixel() as server, serve([BIN / "discard-server", address], address):
+        flags = [tensor, *mixed[1:], *clients(8, streamed), "--count", 20]
+        report = clean_load(address, *flags, "--reference-server", server.address, "--no-check")
+    assert (report.ok, report.input_bytes, report.output_bytes) == (20, 20 * 1000 * 1000 * 3, 0)
 
 
 @modes

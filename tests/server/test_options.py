@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import socket
+import subprocess
 
 import pytest
 from numpy.testing import assert_array_equal
 
 from support.client import Client
+from support.paths import BIN
 from support.samples import DOUBLE, doubled, noise
 from support.server import failed_start
 
@@ -31,6 +34,12 @@ def test_a_dead_servers_socket_is_replaced(start_server, tmp_path):
     with socket.socket(socket.AF_UNIX) as stale:
         stale.bind(str(tmp_path / "s"))
     assert start_server("--listen", f"unix:{tmp_path / 's'}").info().version
+
+
+def test_both_ports_are_on_loopback_by_default():
+    usage = subprocess.run([BIN / "halfpixel-server", "--help"], capture_output=True, text=True)
+    assert re.search(r"--listen .*127\.0\.0\.1:50051", usage.stdout)
+    assert re.search(r"--metrics-listen .*127\.0\.0\.1:9464", usage.stdout)
 
 
 def test_a_taken_port_stops_start_up(server):

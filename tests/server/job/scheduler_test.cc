@@ -61,6 +61,26 @@ TEST_F(SchedulerTest, ADwarfedTaskWaitsNeitherForTheThreadNorForItsOwnBacklog) {
   EXPECT_TRUE(scheduler.Withdraw(backlog));
 }
 
+TEST(Scheduler, ATaskThatPrefersASpareThreadStillCountsAgainstTheLimit) {
+  std::promise<void> go;
+  std::promise<Where> first, second;
+  const auto gone = go.get_future();
+  auto first_where = first.get_future(), second_where = second.get_future();
+  Scheduler scheduler(1, [](auto /*task*/) { ADD_FAILURE(); });
+  const auto submit = [&](Scheduler::Task task) {
+    scheduler.Submit(0, 1ms, std::move(task), Where::kSpareThread);
+  };
+  submit([&](Where where) {
+    gone.wait();
+    first.set_value(where);
+  });
+  submit([&](Where where) { second.set_value(where); });
+  EXPECT_EQ(scheduler.stats().queued, 1);
+  go.set_value();
+  EXPECT_EQ(first_where.get(), Where::kSpareThread);
+  EXPECT_EQ(second_where.get(), Where::kSpareThread);
+}
+
 TEST(Scheduler, RunsEachTaskOnceWithinItsLimitUnderRandomUse) {
   constexpr int kThreads = 2;
   constexpr int kTasksEach = 400;
@@ -80,7 +100,8 @@ TEST(Scheduler, RunsEachTaskOnceWithinItsLimitUnderRandomUse) {
       clients.emplace_back([&, client] {
         std::minstd_rand random(client);
         for (int i = 0; i < kTasksEach; ++i) {
-          const auto ticket = scheduler.Submit(client, 1ms * (1 << random() % 14), task);
+          const Where where = random() % 4 == 0 ? Where::kSpareThread : Where::kPool;
+          const auto ticket = scheduler.Submit(client, 1ms * (1 << random() % 14), task, where);
           if (random() % 2 == 0 && scheduler.Withdraw(ticket)) ++ended;
           EXPECT_LE(scheduler.stats().utilization, 1);
         }
