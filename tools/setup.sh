@@ -8,7 +8,7 @@ build_packages=(
   nlohmann-json3-dev prometheus-cpp-dev
   libgif-dev libjpeg-dev libopencv-imgcodecs-dev libpng-dev libtiff-dev libwebp-dev zlib1g-dev
 )
-test_packages=(libgmock-dev libgtest-dev openssl python3-venv)
+test_packages=(libgmock-dev libgtest-dev jq openssl python3-venv)
 
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1

@@ -5,18 +5,19 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import grpc
+from numpy.typing import NDArray
 
 from halfpixel import _channel
 from halfpixel._async_stream import AsyncStream
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
 from halfpixel._channel import AsyncChannel
-from halfpixel._fields import Fields
+from halfpixel._fields import ArrayFields, Fields
 from halfpixel._requests import Order, Request
-from halfpixel._results import Explanation
+from halfpixel._results import Explanation, Result
 from halfpixel._retry import Deadline, Retries, checked_timeout
 from halfpixel.v1.recipe_pb2 import Recipe
 from halfpixel.v1.resizer_pb2 import GetServerInfoResponse
@@ -42,6 +43,33 @@ async def _each(sources: Iterable[object]) -> AsyncIterator[object]:
 class AsyncClient(BaseClient[AsyncChannel]):
     """As Client, for asyncio. Cancelling a task stops its work on the server."""
 
+    @overload
+    async def resize(
+        self,
+        source: object,
+        *,
+        details: Literal[False] = False,
+        timeout: float | None = None,
+        **fields: Unpack[ArrayFields],
+    ) -> NDArray[Any]: ...
+    @overload
+    async def resize(
+        self,
+        source: object,
+        *,
+        details: Literal[True],
+        timeout: float | None = None,
+        **fields: Unpack[ArrayFields],
+    ) -> Result: ...
+    @overload
+    async def resize(
+        self,
+        source: object,
+        *,
+        details: bool = False,
+        timeout: float | None = None,
+        **fields: Unpack[Fields],
+    ) -> Any: ...
     async def resize(
         self,
         source: object,
@@ -138,7 +166,8 @@ class AsyncClient(BaseClient[AsyncChannel]):
         channel, retries = self._connect(), Retries(self._options.retry_timeout, deadline)
         while True:
             try:
-                return bytes(await channel.unary(method, request, deadline.remaining()))
+                call = channel.unary(method, request, deadline.remaining())
+                return bytes(await channel.guard(call))
             except grpc.RpcError as failure:
                 error = channel.error_of(failure)
             await asyncio.sleep(retries.pause_after(error))

@@ -24,6 +24,15 @@ def _running(*work: Any) -> Iterator[list["asyncio.Task[None]"]]:
             task.cancel()
 
 
+def _writer_of(call: Any) -> Any:
+    """Avoids `call.write` where it can.
+
+    If the server has just ended the call, `write` replaces its status with INTERNAL and drops the
+    answers that are still unread. The layer below only raises.
+    """
+    return getattr(getattr(call, "_cython_call", None), "send_serialized_message", call.write)
+
+
 class AsyncStream:
     def __init__(
         self, channel: _channel.AsyncChannel, backlog: Backlog, deadline: Deadline
@@ -43,7 +52,7 @@ class AsyncStream:
             if not backlog.unanswered:
                 return
             attempt = Attempt(backlog)
-            error = await self._make(attempt)
+            error = await self._channel.guard(self._make(attempt))
             if attempt.made_progress:
                 retries.note_progress()
             if backlog.unanswered:
@@ -111,10 +120,12 @@ class AsyncStream:
     async def _send(self, call: Any, attempt: Attempt) -> None:
         # A write fails only if the call has ended, and the reader learns why.
         with contextlib.suppress(grpc.RpcError, grpc.aio.InternalError, asyncio.InvalidStateError):
+            await call.wait_for_connection()
+            write = _writer_of(call)
             while (message := attempt.next_message()) is not None or not attempt.sent_all:
                 if message is None:
                     self._changed.clear()
                     await self._changed.wait()
                 else:
-                    await call.write(message)
+                    await write(message)
             await call.done_writing()

@@ -154,11 +154,10 @@ class BaseClient(Generic[ChannelT]):
         if order.wants_list and not order.boxes:
             raise InvalidRecipeError("box: with no boxes there is nothing to explain")
         if shape is None:
-            payload = _inputs.load(source)
+            payload = _inputs.load(source, pixels=False)
         else:
             payload = Payload(memoryview(b""), _dtypes.tensor_info(input_dtype, tuple(shape)))
-        data = bytes(payload.data) if payload.tensor is None else b""
-        request = pb.ExplainRequest(item=order.item(payload), data=data)
+        request = pb.ExplainRequest(item=order.item(payload), data=bytes(payload.data))
         response = yield "Explain", request.SerializeToString()
         return _results.to_explanation(pb.ExplainResponse.FromString(response))
 

@@ -1,17 +1,19 @@
 """An open gRPC channel, and the guard against using gRPC after a fork."""
 
 import asyncio
-import contextlib
 import os
 import threading
 import weakref
-from typing import Any
+from collections.abc import Awaitable
+from typing import Any, TypeVar
 
 import grpc
 
 from halfpixel import _errors
 from halfpixel._errors import Error, ForkError
 from halfpixel._options import Options
+
+T = TypeVar("T")
 
 _SERVICE = "/halfpixel.v1.Resizer/"
 
@@ -98,8 +100,12 @@ def _close(channel: Any) -> None:
         return
     if (closing := channel.close()) is not None:
         # grpc.aio's coroutine waits for nothing, and its event loop may be gone by now.
-        with contextlib.suppress(StopIteration):
+        try:
             closing.send(None)
+        except StopIteration:
+            pass
+        except RuntimeError:  # Older releases do need a loop, so the channel stays open.
+            return
     _open.discard(channel)
 
 
@@ -108,4 +114,23 @@ class AsyncChannel(Channel):
 
     def __init__(self, options: Options) -> None:
         self.loop = asyncio.get_running_loop()
+        self._guarded: set[asyncio.Future[Any]] = set()
         super().__init__(options, grpc.aio)
+
+    def close(self) -> None:
+        for work in self._guarded:  # Older releases of grpc.aio let their calls go on.
+            work.cancel()
+        super().close()
+
+    async def guard(self, work: Awaitable[T]) -> T:
+        """Awaits a call, and tells a closed channel from a cancelled caller."""
+        inner = asyncio.ensure_future(work)
+        self._guarded.add(inner)
+        try:
+            await asyncio.wait([inner])
+        finally:
+            self._guarded.remove(inner)
+            inner.cancel()
+        if inner.cancelled():
+            raise _closed()
+        return inner.result()

@@ -5,17 +5,18 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import grpc
+from numpy.typing import NDArray
 
 from halfpixel import _channel
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
 from halfpixel._channel import Channel
-from halfpixel._fields import Fields
+from halfpixel._fields import ArrayFields, Fields
 from halfpixel._requests import Order, Request
-from halfpixel._results import Explanation
+from halfpixel._results import Explanation, Result
 from halfpixel._retry import Deadline, Retries, checked_timeout
 from halfpixel._stream import Stream
 from halfpixel.v1.recipe_pb2 import Recipe
@@ -30,6 +31,33 @@ if TYPE_CHECKING:
 class Client(BaseClient[Channel]):
     """A client of halfpixel-server. Threads may share one, and it pickles as its settings."""
 
+    @overload
+    def resize(
+        self,
+        source: object,
+        *,
+        details: Literal[False] = False,
+        timeout: float | None = None,
+        **fields: Unpack[ArrayFields],
+    ) -> NDArray[Any]: ...
+    @overload
+    def resize(
+        self,
+        source: object,
+        *,
+        details: Literal[True],
+        timeout: float | None = None,
+        **fields: Unpack[ArrayFields],
+    ) -> Result: ...
+    @overload
+    def resize(
+        self,
+        source: object,
+        *,
+        details: bool = False,
+        timeout: float | None = None,
+        **fields: Unpack[Fields],
+    ) -> Any: ...
     def resize(
         self,
         source: object,

@@ -105,6 +105,7 @@ _BY_CODE: dict[str, type[Error]] = {
         UnauthenticatedError,
     )
 }
+_FAILED_WRITE = "Internal error from Core"  # From grpc.aio, in place of how the call ended.
 _CODE_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
 
 
@@ -124,7 +125,7 @@ def from_call(failure: Any, unreachable: str) -> Error:
         if key == "halfpixel-reason":
             return _typed(code, value, message)
     # A cancellation that is not ours is a proxy's way of reporting a lost connection.
-    if code in ("UNAVAILABLE", "CANCELLED"):
+    if code in ("UNAVAILABLE", "CANCELLED") or message == _FAILED_WRITE:
         return UnavailableError(f"{unreachable}: {message}")
     return _typed(code, "", message)
 

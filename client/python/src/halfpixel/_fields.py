@@ -19,8 +19,8 @@ from halfpixel.v1.resizer_pb2 import Box
 Size: TypeAlias = int | str  # A square's side, or "WxH".
 
 
-class Fields(TypedDict, total=False):
-    """The keywords of `resize`, `map` and `explain`. None is the same as leaving one out."""
+class ArrayFields(TypedDict, total=False):
+    """The keywords that leave the output one array."""
 
     preset: str | None
     recipe: object  # A path, a document's bytes, a dict, a Recipe, or an ONNX model or node.
@@ -57,7 +57,6 @@ class Fields(TypedDict, total=False):
     ignore_orientation: bool | None
     allow_truncated: bool | None
     fast_jpeg: bool | None
-    box: ArrayLike | None  # x0, y0, x1, y1; or a row of them for each output, which gives a list.
 
     crop: Size | None
     pad: Size | None
@@ -67,6 +66,12 @@ class Fields(TypedDict, total=False):
     std: ArrayLike | None
     dtype: object  # A name, or NumPy's or torch's type.
     layout: str | None
+
+
+class Fields(ArrayFields, total=False):
+    """The keywords of `resize`, `map` and `explain`. None is the same as leaving one out."""
+
+    box: ArrayLike | None  # x0, y0, x1, y1; or a row of them for each output, which gives a list.
     format: str | None
     quality: int | None
 

@@ -38,10 +38,14 @@ def path_of(source: object) -> str | None:
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
 
 
-def load(source: Any) -> Payload:
-    """Raises only InvalidInputError."""
+def load(source: Any, *, pixels: bool = True) -> Payload:
+    """Without `pixels`, an array is only described. Raises only InvalidInputError."""
     try:
-        return _load(source)
+        content = _read(source)
+        if not isinstance(content, np.ndarray):
+            return Payload(content, borrowed=not isinstance(content.obj, bytes))
+        tensor = _dtypes.tensor_info(content.dtype, content.shape)
+        return _pack(content, tensor) if pixels else Payload(memoryview(b""), tensor)
     except InvalidInputError:
         raise
     except FileNotFoundError as error:
@@ -51,7 +55,7 @@ def load(source: Any) -> Payload:
         raise InvalidInputError(f"cannot read the input: {cause}") from error
 
 
-def _load(source: Any) -> Payload:
+def _read(source: Any) -> memoryview | NDArray[Any]:
     if isinstance(source, bytes | bytearray | memoryview):
         return _from_file(source)
     if (path := path_of(source)) is not None:
@@ -59,7 +63,7 @@ def _load(source: Any) -> Payload:
     if _is_a(source, "PIL.Image", "Image"):
         return _from_file(_encode(source))
     if (array := _to_array(source)) is not None:
-        return _from_array(array)
+        return array
     if hasattr(source, "read"):
         return _from_file(source.read())
     advice = "; `map` takes many inputs" if isinstance(source, list | tuple) else ""
@@ -73,11 +77,11 @@ def _is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _from_file(file: bytes | bytearray | memoryview) -> Payload:
+def _from_file(file: bytes | bytearray | memoryview) -> memoryview | NDArray[Any]:
     data = memoryview(file).cast("B")
     if data[: len(_NPY_MAGIC)] == _NPY_MAGIC:
-        return _from_array(np.load(io.BytesIO(file), allow_pickle=False))
-    return Payload(data, borrowed=not isinstance(file, bytes))
+        return np.asarray(np.load(io.BytesIO(file), allow_pickle=False))
+    return data
 
 
 def _encode(image: Any) -> bytes:
@@ -107,8 +111,7 @@ def _to_array(source: Any) -> NDArray[Any] | None:
     return np.from_dlpack(source) if hasattr(source, "__dlpack__") else None
 
 
-def _from_array(array: NDArray[Any]) -> Payload:
-    tensor = _dtypes.tensor_info(array.dtype, array.shape)
+def _pack(array: NDArray[Any], tensor: TensorInfo) -> Payload:
     little_endian = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("<")
     packed = np.ascontiguousarray(array, little_endian)
     data = packed.reshape(-1).view(np.uint8).data
