@@ -86,6 +86,29 @@ def test_closing_or_dropping_a_client_is_the_cure(run_python, server):
     assert run_python(PRELUDE + script, server.address) == ["7"] * 7
 
 
+def test_a_fork_waits_for_grpc_to_shut_down(run_python, server):
+    """A child that is forked in the middle of that can inherit a held lock."""
+    script = """
+        import itertools, os, sys
+
+        def count_threads():
+            print(len(os.listdir("/proc/self/task")), flush=True)
+
+        os.register_at_fork(before=count_threads)  # Later hooks run before it.
+        import halfpixel, numpy as np
+
+        count_threads()
+        for _ in range(10):
+            with halfpixel.Client(sys.argv[1]) as client:
+                next(client.map(itertools.repeat(np.ones((2, 2)))))
+            if os.fork() == 0:
+                os._exit(0)
+            os.wait()
+    """
+    at_start, *at_forks = map(int, run_python(script, server.address))
+    assert len(at_forks) == 10 and max(at_forks) <= at_start
+
+
 def servers_at(address):
     """The live processes whose arguments name the address's folder."""
     folder = os.fsencode(Path(address.removeprefix("unix:")).parent)

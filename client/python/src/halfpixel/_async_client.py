@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import grpc
 from numpy.typing import NDArray
 
-from halfpixel import _channel
+from halfpixel import _fork
 from halfpixel._async_stream import AsyncStream
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
@@ -99,7 +99,7 @@ class AsyncClient(BaseClient[AsyncChannel]):
     ) -> AsyncGenerator[Any, None]:
         """See Client.map. Results come even while an asynchronous source waits."""
         check_map(sources, errors)
-        _channel.refuse_if_inherited()
+        _fork.refuse_if_inherited()
         backlog = Backlog(max_in_flight, max_bytes)
         steps, timeout = self._order(fields), checked_timeout(timeout)
         inputs = aiter(sources) if isinstance(sources, AsyncIterable) else _each(iter(sources))
@@ -147,8 +147,8 @@ class AsyncClient(BaseClient[AsyncChannel]):
         await self.close()
 
     def _connect(self) -> AsyncChannel:
-        _channel.refuse_if_inherited()
-        with _channel.opening:
+        _fork.refuse_if_inherited()
+        with _fork.opening:
             if self._channel is None or self._channel.loop is not asyncio.get_running_loop():
                 self._channel = AsyncChannel(self._options)
             return self._channel

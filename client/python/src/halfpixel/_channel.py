@@ -1,60 +1,26 @@
-"""An open gRPC channel, and the guard against using gRPC after a fork."""
+"""An open gRPC channel."""
 
 import asyncio
-import os
-import threading
 import weakref
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
 import grpc
 
-from halfpixel import _errors
-from halfpixel._errors import Error, ForkError
+from halfpixel import _errors, _fork
+from halfpixel._errors import Error
 from halfpixel._options import Options
 
 T = TypeVar("T")
 
 _SERVICE = "/halfpixel.v1.Resizer/"
 
-# Held while a client opens its channel, and across a fork, so that no child sees that half done.
-opening = threading.RLock()
-# gRPC's open channels. A child must not even destroy those of its parent, so they stay here.
-_open: set[Any] = set()
-_inherited = False
-
-
-def _after_fork_in_child() -> None:
-    global _inherited
-    _inherited = bool(_open)
-    opening.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=opening.acquire, after_in_parent=opening.release, after_in_child=_after_fork_in_child
-    )
-
-
-def inherited() -> bool:
-    """Whether gRPC's state is a copy of a parent's, without the threads that serve it."""
-    return _inherited
-
-
-def refuse_if_inherited() -> None:
-    if _inherited:
-        raise ForkError(
-            "this process was forked while its parent had a halfpixel connection open, and gRPC "
-            "could hang here. Call close() on the parent's clients before forking (they reconnect "
-            "when used again), or start processes with spawn: "
-            'DataLoader(..., multiprocessing_context="spawn")'
-        )
-
 
 class Channel:
     """Calls take and give bytes. It also closes when it is no longer referred to."""
 
     def __init__(self, options: Options, flavor: Any = grpc) -> None:
+        _fork.note_opening()
         self.options = options
         self.closed = False
         self._metadata = options.metadata()
@@ -63,7 +29,7 @@ class Channel:
             self._grpc = flavor.secure_channel(options.address, credentials, arguments)
         else:
             self._grpc = flavor.insecure_channel(options.address, arguments)
-        _open.add(self._grpc)
+        _fork.note_open(self._grpc)
         self._finalizer = weakref.finalize(self, _close, self._grpc)
 
     def close(self) -> None:
@@ -96,7 +62,7 @@ def _closed() -> Error:
 
 
 def _close(channel: Any) -> None:
-    if _inherited:
+    if _fork.inherited():
         return
     if (closing := channel.close()) is not None:
         # grpc.aio's coroutine waits for nothing, and its event loop may be gone by now.
@@ -106,7 +72,7 @@ def _close(channel: Any) -> None:
             pass
         except RuntimeError:  # Older releases do need a loop, so the channel stays open.
             return
-    _open.discard(channel)
+    _fork.note_closed(channel)
 
 
 class AsyncChannel(Channel):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import grpc
 from numpy.typing import NDArray
 
-from halfpixel import _channel
+from halfpixel import _fork
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
 from halfpixel._channel import Channel
@@ -97,7 +97,7 @@ class Client(BaseClient[Channel]):
         `timeout` is each item's seconds on the server. Closing the generator cancels the rest.
         """
         check_map(sources, errors)
-        _channel.refuse_if_inherited()
+        _fork.refuse_if_inherited()
         backlog = Backlog(max_in_flight, max_bytes)
         steps, timeout = self._order(fields), checked_timeout(timeout)
         return self._map(iter(sources), steps, backlog, timeout, details, errors)
@@ -143,8 +143,8 @@ class Client(BaseClient[Channel]):
         self.close()
 
     def _connect(self) -> Channel:
-        _channel.refuse_if_inherited()
-        with _channel.opening:
+        _fork.refuse_if_inherited()
+        with _fork.opening:
             channel = self._channel = self._channel or Channel(self._options)
         return channel
 

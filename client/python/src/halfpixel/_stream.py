@@ -6,7 +6,7 @@ from typing import Any
 
 import grpc
 
-from halfpixel import _channel
+from halfpixel import _channel, _fork
 from halfpixel._backlog import Attempt, Backlog
 from halfpixel._errors import Error
 from halfpixel._requests import Request
@@ -42,7 +42,7 @@ class Stream:
         reader.start()
         try:
             while backlog or not backlog.ended:
-                _channel.refuse_if_inherited()
+                _fork.refuse_if_inherited()
                 # One in and one out, so that neither a slow source nor a slow caller starves.
                 if backlog.has_room and not self._failure:
                     self._add(pull(backlog.next_number))
@@ -50,7 +50,7 @@ class Stream:
                     yield request
             reader.join()  # The call ends well, instead of being cancelled.
         finally:
-            if not _channel.inherited():
+            if not _fork.inherited():
                 self._stop()
 
     def _add(self, request: Request | None) -> None:
