@@ -50,13 +50,21 @@ def echo_all(seen):
     return handle
 
 
-@pytest.mark.parametrize("code", [grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED])
-def test_a_cut_stream_resends_all_but_the_wholly_answered(connect, scripted, code):
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (grpc.StatusCode.UNAVAILABLE, "Socket closed"),
+        (grpc.StatusCode.CANCELLED, "Cancelled"),
+        (grpc.StatusCode.UNKNOWN, "No status received"),
+        (grpc.StatusCode.INTERNAL, "Received RST_STREAM with error code 2"),
+    ],
+)
+def test_a_cut_stream_resends_all_but_the_wholly_answered(connect, scripted, code, message):
     def cut(requests, context):
         _, second, third = requests
         yield echo(second)
         yield echo(third, data=b"", last=False)
-        context.abort(code, "cut")
+        context.abort(code, message)
 
     resent = []
     results = connect(scripted(cut, echo_all(resent))).map(SOURCES)

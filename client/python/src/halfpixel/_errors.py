@@ -105,7 +105,9 @@ _BY_CODE: dict[str, type[Error]] = {
         UnauthenticatedError,
     )
 }
-_FAILED_WRITE = "Internal error from Core"  # From grpc.aio, in place of how the call ended.
+# What gRPC says, as UNKNOWN or INTERNAL, of a call that ended with no status from the server:
+# behind a proxy whose replica died, or when grpc.aio fails to write.
+_CUT_SHORT = ("No status received", "Stream removed", "RST_STREAM", "Internal error from Core")
 _CODE_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
 
 
@@ -124,8 +126,9 @@ def from_call(failure: Any, unreachable: str) -> Error:
     for key, value in failure.trailing_metadata() or ():
         if key == "halfpixel-reason":
             return _typed(code, value, message)
+    cut_short = code in ("UNKNOWN", "INTERNAL") and any(words in message for words in _CUT_SHORT)
     # A cancellation that is not ours is a proxy's way of reporting a lost connection.
-    if code in ("UNAVAILABLE", "CANCELLED") or message == _FAILED_WRITE:
+    if code in ("UNAVAILABLE", "CANCELLED") or cut_short:
         return UnavailableError(f"{unreachable}: {message}")
     return _typed(code, "", message)
 
