@@ -4,9 +4,11 @@ add_library(halfpixel_base STATIC base/status.cc base/tensor.cc)
 target_include_directories(halfpixel_base PUBLIC include)
 
 add_library(halfpixel_kernels STATIC
+  kernels/bilinear_table.cc
   kernels/kernels.cc
   kernels/tables.cc
   kernels/scalar/alpha.cc
+  kernels/scalar/bilinear.cc
   kernels/scalar/convert.cc
   kernels/scalar/horizontal.cc
   kernels/scalar/pick.cc
@@ -14,6 +16,7 @@ add_library(halfpixel_kernels STATIC
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(halfpixel_kernels PRIVATE
     kernels/avx2/alpha.cc
+    kernels/avx2/bilinear.cc
     kernels/avx2/convert.cc
     kernels/avx2/horizontal_fixed.cc
     kernels/avx2/horizontal_float.cc
@@ -21,6 +24,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     kernels/avx2/vertical_fixed.cc
     kernels/avx2/vertical_float.cc
     kernels/avx512/alpha.cc
+    kernels/avx512/bilinear.cc
     kernels/avx512/convert.cc
     kernels/avx512/horizontal_fixed.cc
     kernels/avx512/horizontal_fixed_vbmi.cc
@@ -31,6 +35,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(halfpixel_kernels PRIVATE
     kernels/neon/alpha.cc
+    kernels/neon/bilinear.cc
     kernels/neon/convert.cc
     kernels/neon/horizontal_fixed.cc
     kernels/neon/horizontal_float.cc

@@ -21,6 +21,10 @@ size_t BytesIn(const FixedTable& table) {
   return BytesOf(table.offsets, table.counts, table.weights, table.unit_offsets,
                  table.unit_shuffles, table.lane_weights);
 }
+size_t BytesIn(const BilinearTable& table) {
+  return BytesOf(table.sources, table.fixed_weights, table.first_weights, table.second_weights,
+                 table.offsets, table.shuffles);
+}
 template <typename Real>
 size_t BytesIn(const RealTable<Real>& table) {
   return BytesOf(table.offsets, table.shuffles, table.lane_weights);

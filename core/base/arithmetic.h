@@ -30,7 +30,20 @@ struct FixedFormat {
   int shift = 0;
   int32_t bias = 0;
   bool wide_weights = false;  // The weights need more than 16 bits. uint8 to uint8 only.
+
+  bool operator==(const FixedFormat&) const = default;
 };
+
+inline constexpr FixedFormat kFirstOfTwoPasses = {.to = DType::kInt16,
+                                                  .shift = kWeightBits - kFractionBits,
+                                                  .bias = 1 << (kWeightBits - kFractionBits - 1)};
+inline constexpr FixedFormat kLastOfTwoPasses = {.from = DType::kInt16,
+                                                 .ending = FixedFormat::Ending::kHalfEven,
+                                                 .shift = kWeightBits,
+                                                 .bias = 1 << (kWeightBits - 1)};
+inline constexpr FixedFormat kOnlyPass = {.ending = FixedFormat::Ending::kHalfEven,
+                                          .shift = kFirstOfTwoPasses.shift,
+                                          .bias = kFirstOfTwoPasses.bias};
 
 // Not for Ending::kOpenCv.
 constexpr int32_t EndFixedSum(int32_t sum, const FixedFormat& format) {

@@ -41,14 +41,9 @@ void RowMath::SetPlane(std::span<const int64_t> indices) {
       weights.erase(weights.begin(), weights.begin() + so_far);
       blend_offsets_.erase(blend_offsets_.begin(), blend_offsets_.begin() + so_far);
     }
-    constexpr ptrdiff_t kBytesAhead = 2048;  // Each plane is read in order.
     const auto taps = static_cast<int32_t>(weights.size());
     std::fill_n(blends_.begin(), schedule_.strip_rows,
-                RowSum{.offsets = blend_offsets_.data(),
-                       .weights = weights.data(),
-                       .taps = taps,
-                       .upcoming_rows = taps,
-                       .upcoming = kBytesAhead});
+                RowSum{.offsets = blend_offsets_.data(), .weights = weights.data(), .taps = taps});
   });
 }
 
@@ -59,7 +54,10 @@ void RowMath::SumReals(const RowSum* sums, const Strip& strip, DType from, size_
   scalar::VerticalReal<Float128>(sums, strip, from, samples);
 }
 
-void RowMath::Vertical(const RowSum* sums, const Strip& strip, size_t samples) const {
+void RowMath::Vertical(const RowSum* sums, const Band& band, const Strip& strip,
+                       size_t samples) const {
+  if (schedule_.is_bilinear)
+    return kernels_.bilinear(std::get<BilinearTable>(band.horizontal), sums, strip);
   if (program_.real) return SumReals(sums, strip, schedule_.vertical_from, samples);
   kernels_.vertical_fixed(sums, strip, program_.y.fixed, samples);
 }

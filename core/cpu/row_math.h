@@ -20,7 +20,7 @@ class RowMath {
   // `pixels` is the width of the rows that come in.
   void Apply(const Step& step, const Band& band, const Strip& strip, size_t pixels) const;
 
-  void Vertical(const RowSum* sums, const Strip& strip, size_t samples) const;
+  void Vertical(const RowSum* sums, const Band& band, const Strip& strip, size_t samples) const;
 
  private:
   void Horizontal(const Band& band, const Strip& strip) const;

@@ -91,10 +91,19 @@ Gains<Real> GainsOf(const Program& program, const Delivery& delivery) {
   return gains;
 }
 
+int64_t BandSamples(const Program& program) {
+  // Bytes stream best in long runs, while a tall filter's rows must stay in cache.
+  constexpr size_t kTallFilter = 16;
+  constexpr size_t kTallFixedFilter = 64;
+  if (!program.real) {
+    return program.y.filters() && program.y.stride <= kTallFixedFilter ? kFixedBandSamples
+                                                                       : kBandSamples;
+  }
+  return program.y.stride > kTallFilter ? kNarrowBandSamples : kBandSamples;
+}
+
 std::vector<Band> CutIntoBands(const Program& program) {
-  // A tall filter's rows should stay in the second cache level.
-  constexpr size_t kTallFilter = 24;
-  const int64_t samples = program.y.stride > kTallFilter ? kNarrowBandSamples : kBandSamples;
+  const int64_t samples = BandSamples(program);
   const Pass& x = program.x;
   const int64_t channels = program.inner.length;
   const int64_t limit = std::max(samples / channels, kBandWindows * std::max<int64_t>(x.stride, 1));
@@ -158,6 +167,48 @@ void AddHorizontalTable(const Program& program, DType type, Band& band) {
   }
 }
 
+// Whether each output has one or two taps, as a BilinearTable asks.
+bool Interpolates(const Pass& pass) {
+  if (!pass.filters() || pass.stride > 2) return false;
+  return std::visit(
+      [&](const auto& weights) {
+        constexpr bool kIsFixed = std::is_integral_v<std::decay_t<decltype(weights[0])>>;
+        for (int64_t j = 0; j < pass.length; ++j) {
+          for (int32_t k = 0; k < pass.count[j]; ++k) {
+            const auto weight = weights[j * pass.stride + k];
+            if (kIsFixed ? weight < 0 : !(weight > 0 && weight <= 1)) return false;
+          }
+        }
+        return true;
+      },
+      pass.weights);
+}
+
+bool IsBilinear(const Program& program, const std::vector<Band>& bands) {
+  const auto pixel_bytes = program.inner.length * static_cast<int64_t>(SampleBytes(program.sample));
+  const bool has_kernel = program.sample == DType::kUint8
+                              ? !program.real && program.y.fixed == kFirstOfTwoPasses
+                              : program.real == DType::kFloat32 &&
+                                    SampleBytes(program.sample) <= 2 && program.horizontal_first &&
+                                    program.store.is_plain() && !program.rounds_between_passes;
+  // Far more outputs than inputs are better written row by row.
+  constexpr int64_t kMostEnlargement = 4;
+  return has_kernel && program.y.length <= kMostEnlargement * program.y.input_length &&
+         !program.blends() && !program.premultiply &&
+         program.inner.length <= kMostBilinearChannels && Interpolates(program.x) &&
+         Interpolates(program.y) && std::all_of(bands.begin(), bands.end(), [&](const Band& band) {
+           return band.inputs.size() * pixel_bytes >= kLaneBytes;
+         });
+}
+
+void AddBilinearTable(const Program& program, Band& band) {
+  if (program.real) {
+    band.horizontal.emplace<BilinearTable>(TapsOfBand<float>(program, band), program.sample);
+  } else {
+    band.horizontal.emplace<BilinearTable>(TapsOfBand<int32_t>(program, band));
+  }
+}
+
 void AddArrangement(const Program& program, bool planar, Band& band) {
   const int64_t channels = program.inner.length;
   const int64_t pixels = band.outputs.size();
@@ -191,6 +242,22 @@ void SizeStrips(const Program& program, Schedule& schedule) {
   schedule.strip_rows = StripRows(static_cast<int64_t>(schedule.strip_row_bytes));
 }
 
+// The bilinear kernel reads all of a strip's rows at once. From main memory they must be few, and
+// from a cache more of them spread the cost of each step.
+void SizeBilinearStrips(const Program& program, Schedule& schedule) {
+  constexpr double kCachedBytes = 12 << 20;
+  double input_bytes = static_cast<double>(program.y.input_length * program.y.input_stride) *
+                       static_cast<double>(SampleBytes(program.sample));
+  for (const Pass& pass : program.outer) input_bytes *= static_cast<double>(pass.input_length);
+  const bool needs_scratch = !schedule.delivery.direct || !schedule.after.empty();
+  if (!needs_scratch) schedule.strip_row_bytes = 0;
+  if (input_bytes > kCachedBytes) {
+    if (program.y.length < program.y.input_length) schedule.strip_rows = kLeastStripRows / 2;
+  } else if (program.real && !needs_scratch) {
+    schedule.strip_rows = kMostStripRows;
+  }
+}
+
 size_t RingRowBytes(const Program& program, const Schedule& schedule) {
   int64_t pixels = 0;
   for (const Band& band : schedule.bands) {
@@ -203,9 +270,14 @@ size_t RingRowBytes(const Program& program, const Schedule& schedule) {
 
 Schedule::Schedule(const Program& program) {
   if (!program.computes) return;
-  StepLister(program, *this).List();
   delivery = DeliveryOf(program);
   bands = CutIntoBands(program);
+  is_bilinear = IsBilinear(program, bands);
+  if (is_bilinear) {
+    for (Band& band : bands) AddBilinearTable(program, band);
+  } else {
+    StepLister(program, *this).List();
+  }
   for (const std::vector<Step>* steps : {&before, &after}) {
     for (const Step& step : *steps) {
       if (step.kind != Kind::kHorizontal) continue;
@@ -226,6 +298,7 @@ Schedule::Schedule(const Program& program) {
 
   const Pass& y = program.y;
   SizeStrips(program, *this);
+  if (is_bilinear) SizeBilinearStrips(program, *this);
   if (!before.empty()) {
     ring = Ring(y, strip_rows, RingRowBytes(program, *this));
     sums = RowSums::OfRing(program, ring);

@@ -34,7 +34,7 @@ struct Band {
   Range inputs;  // In pixels.
   Range outputs;
   std::variant<std::monostate, PickTable, FixedTable, RealTable<float>, RealTable<double>,
-               RealTable<Float128>>
+               RealTable<Float128>, BilinearTable>
       horizontal;
   std::optional<PickTable> arrangement;
   size_t slack_bytes = 0;  // How far past a row the tables' kernels may read.
@@ -67,6 +67,8 @@ struct Schedule {
 
   std::vector<Band> bands;
 
+  // One kernel does both passes, in the place of the vertical one.
+  bool is_bilinear = false;
   // Without a vertical filter, all steps are in `after`.
   std::vector<Step> before;
   DType vertical_from = DType::kUint8;

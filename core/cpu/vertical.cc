@@ -21,6 +21,7 @@ std::vector<int32_t> AllRowsRead(const Pass& y) {
     std::sort(windows.begin(), windows.end(), starts_before);
   }
   std::vector<int32_t> rows;
+  rows.reserve(std::min<int64_t>(y.input_length, y.length * std::max<int64_t>(y.stride, 1)));
   int64_t next = 0;
   for (const Range window : windows) {
     for (next = std::max(next, window.begin); next < window.end; ++next)
@@ -97,26 +98,13 @@ void RowSums::PointAt(int64_t slot, Range read, RowSum& sum) const {
 }
 
 RowSums RowSums::OfInput(const Program& program, int64_t stride, int64_t period) {
-  constexpr int64_t kOutputsAhead = 2;
   const Pass& y = program.y;
-  // Prefetching only costs time on an input that the last cache level can hold.
-  constexpr double kCachedBytes = 12 << 20;
-  double input_bytes = static_cast<double>(y.input_length) * static_cast<double>(stride);
-  for (const Pass& pass : program.outer) input_bytes *= static_cast<double>(pass.input_length);
-  const bool prefetches = period == 0 && input_bytes > kCachedBytes;
-
   RowSums result(program, stride, period, false);
   for (int64_t output = 0; output < y.length; ++output) {
     RowSum& sum = result.sums_[output];
     const Range read = RowsRead(y, output);
     sum.start = period == 0 ? read.begin * stride : 0;
     result.PointAt(period == 0 ? 0 : read.begin % period, read, sum);
-    if (!prefetches || output + kOutputsAhead >= y.length) continue;
-    const Range later = RowsRead(y, output + kOutputsAhead);
-    const int64_t first_new = std::max(later.begin, RowsRead(y, output + kOutputsAhead - 1).end);
-    sum.upcoming = first_new * stride;
-    sum.upcoming_rows =
-        static_cast<int32_t>(std::clamp<int64_t>(later.end - first_new, 0, read.size()));
   }
   return result;
 }

@@ -149,7 +149,7 @@ void Worker::RunStrip(Range positions) {
   Rows rows;
   size_t pixels = band_->inputs.size();
   if (y.filters()) {
-    if (program_.horizontal_first) pixels = band_->outputs.size();
+    if (program_.horizontal_first || schedule_.is_bilinear) pixels = band_->outputs.size();
     const bool is_last_step = direct && schedule_.after.empty();
     SumRows(positions, is_last_step ? targets : sum_rows_, pixels * program_.inner.length);
     if (is_last_step) return;
@@ -190,7 +190,7 @@ void Worker::SumRows(Range positions, const Targets& targets, size_t samples) {
       while (end_rank[end - 1] > unfilled_ranks_.begin) --end;
     }
     math_.Vertical(
-        sums_.From(begin),
+        sums_.From(begin), *band_,
         {sum_origins_.data(), &targets[begin - positions.begin], static_cast<int>(end - begin)},
         samples);
     begin = end;

@@ -23,6 +23,7 @@ KernelTable ScalarKernels() {
       .horizontal_float = [](const RealTable<float>& table, const Strip& strip,
                              float* /*scratch*/) { scalar::HorizontalReal(table, strip); },
       .pick = scalar::Pick,
+      .bilinear = scalar::Bilinear,
       .store_float = scalar::StoreReal<float>,
       .normalize = scalar::Normalize<float>,
       .normalize_planes = scalar::NormalizePlanes,
@@ -47,6 +48,7 @@ KernelTable Avx2Kernels() {
   table.horizontal_fixed = avx2::HorizontalFixed;
   table.horizontal_float = avx2::HorizontalFloat;
   table.pick = avx2::Pick;
+  table.bilinear = avx2::Bilinear;
   table.store_float = avx2::StoreFloat;
   table.normalize = avx2::Normalize;
   table.normalize_planes = avx2::NormalizePlanes;
@@ -72,6 +74,7 @@ KernelTable Avx512Kernels() {
                                   : avx512::HorizontalFixedVnni;
   table.horizontal_float = avx512::HorizontalFloat;
   table.pick = avx512::Pick;
+  table.bilinear = avx512::Bilinear;
   table.store_float = avx512::StoreFloat;
   table.normalize = avx512::Normalize;
   table.normalize_planes = avx512::NormalizePlanes;
@@ -88,6 +91,7 @@ KernelTable NeonKernels() {
   table.horizontal_fixed = neon::HorizontalFixed;
   table.horizontal_float = neon::HorizontalFloat;
   table.pick = neon::Pick;
+  table.bilinear = neon::Bilinear;
   table.store_float = neon::StoreFloat;
   table.normalize = neon::Normalize;
   table.normalize_planes = neon::NormalizePlanes;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/arithmetic.h"
+#include "core/kernels/bilinear_table.h"
 #include "core/kernels/tables.h"
 
 namespace halfpixel::internal {
@@ -31,11 +32,8 @@ struct RowSum {
   const void* weights = nullptr;  // WeightPair for fixed point, else the type of the sums.
   int32_t taps = 0;
 
-  // Hints, which change no result. The first `shared_taps` rows are the last ones of the sum
-  // before. The rows at upcoming + offsets[k], for k < upcoming_rows, are worth prefetching.
+  // A hint, which changes no result: this many first rows are the last ones of the sum before.
   int32_t shared_taps = 0;
-  int32_t upcoming_rows = 0;
-  ptrdiff_t upcoming = 0;
 
   const std::byte* Row(const std::byte* in, int tap) const { return in + start + offsets[tap]; }
 };
@@ -65,6 +63,9 @@ struct KernelTable {
   // `scratch` holds table.scratch_floats, and is aligned to 64 bytes.
   void (*horizontal_float)(const RealTable<float>& table, const Strip& strip, float* scratch);
   void (*pick)(const PickTable& table, const Strip& strip);
+
+  // Both passes and the rounding. The sums' taps and weights are such as the table's.
+  void (*bilinear)(const BilinearTable& table, const RowSum* sums, const Strip& strip);
 
   // Rounds sums to a type that FitsFloat32.
   void (*store_float)(const float* in, const StoreRule& rule, DType to, std::byte* out,

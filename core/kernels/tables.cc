@@ -122,6 +122,23 @@ bool CoverLane(const int32_t* sources, LaneLoads& lane) {
   return true;
 }
 
+// Moves both lanes of each pair to the earlier of their two loads, if that holds all their bytes.
+bool ShareLoads(std::vector<LaneLoads>& lanes) {
+  const auto distance = [&](size_t lane) {
+    return std::max(lanes[lane].offsets[0] - lanes[lane ^ 1].offsets[0], 0);
+  };
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    const Shuffle& shuffle = lanes[lane].shuffles[0];
+    if (*std::max_element(shuffle.begin(), shuffle.end()) + distance(lane) >= kLaneBytes)
+      return false;
+  }
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    for (uint8_t& byte : lanes[lane].shuffles[0]) byte += distance(lane);
+    lanes[lane].offsets[0] -= distance(lane);
+  }
+  return true;
+}
+
 }  // namespace
 
 void PackWeights(std::span<const int32_t> weights, int pairs, bool wide, WeightPair* out,
@@ -207,6 +224,7 @@ PickTable::PickTable(std::vector<int32_t> pixel_sources, size_t pixel_bytes)
     most_loads = std::max(most_loads, lanes[i].count);
   }
   loads = most_loads;
+  pairs_share_a_load = loads == 1 && ShareLoads(lanes);
   slack_bytes = kLaneBytes;
   offsets.reserve(lanes.size() * loads);
   shuffles.reserve(lanes.size() * loads);

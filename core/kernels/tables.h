@@ -128,6 +128,7 @@ struct PickTable {
   // arrays are [pair of lanes][load][lane of the pair]. The last pair ends where the row does,
   // and so may overlap the one before.
   int loads = 0;
+  bool pairs_share_a_load = false;  // One load, with the same offset for both lanes of each pair.
   std::vector<int32_t> offsets;
   std::vector<Shuffle> shuffles;
 };

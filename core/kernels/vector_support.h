@@ -16,23 +16,27 @@ HP_INLINE size_t StepStart(size_t position, size_t step, size_t samples) {
   return position + step <= samples ? position : samples - step;
 }
 
-// Into the first or the second cache level. The address may be past the end of any object.
-template <int kLevel = 1>
+// The address may be past the end of any object.
 HP_INLINE void Prefetch(const void* base, ptrdiff_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes), 0,
-                     4 - kLevel);
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes));
 }
 
-// Asks for a stretch of the rows that a later sum reads. The processor's own prefetcher does not
-// follow this many rows at once.
-template <size_t kBytes>
-HP_INLINE void PrefetchUpcoming(const RowSum& sum, const std::byte* in) {
-  for (int row = 0; row < sum.upcoming_rows; ++row) {
-    for (size_t line = 0; line < kBytes; line += 64) {
-      Prefetch</*kLevel=*/2>(in, sum.upcoming + sum.offsets[row] + static_cast<ptrdiff_t>(line));
-    }
-  }
+// For kernels that read more rows at once than the processor's own prefetcher follows.
+template <size_t kBytesPerStep>
+HP_INLINE void PrefetchAlong(const void* row) {
+  constexpr ptrdiff_t kBytesAhead = 256;
+  for (ptrdiff_t line = 0; line < ptrdiff_t{kBytesPerStep}; line += 64)
+    Prefetch(row, kBytesAhead + line);
+}
+
+// In fixed point, arithmetic hides the wait for fewer rows than this.
+inline constexpr int kTallSumTaps = 16;
+
+template <size_t kBytesPerStep>
+HP_INLINE void PrefetchTallSum(const RowSum& sum, const std::byte* in) {
+  if (sum.taps < kTallSumTaps) return;
+  for (int tap = 0; tap < sum.taps; ++tap) PrefetchAlong<kBytesPerStep>(sum.Row(in, tap));
 }
 
 // For sums of one or two rows, which memory limits.
@@ -113,6 +117,9 @@ constexpr Shuffle CompactShuffle(int unit_samples, int sample_bytes) {
   }
   return shuffle;
 }
+
+// Gathers a lane's even int16 before its odd ones.
+inline constexpr Shuffle kSplitWords = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
 
 // Takes the first channel of the four pixels that start at byte `start`, as int32.
 constexpr Shuffle FirstChannelShuffle(int channels, int start) {

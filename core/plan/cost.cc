@@ -103,7 +103,9 @@ double ScratchBytes(const Request& request, const Traversal& traversal, bool hor
   const Extent x = ExtentOf(request, traversal.x);
   const Extent y = ExtentOf(request, traversal.y);
   const auto channels = static_cast<double>(traversal.inner.length);
-  const double band = std::max<double>(kBandSamples, kBandWindows * x.taps * channels);
+  const bool may_be_fixed = request.dtype == DType::kUint8 && y.filters;
+  const double band = std::max<double>(may_be_fixed ? kFixedBandSamples : kBandSamples,
+                                       kBandWindows * x.taps * channels);
   const double slack = (x.taps + 8) * channels + 128;
   const double input_row =
       ScratchSampleBytes(request) * (std::min(band, x.inputs * channels) + slack);
@@ -170,8 +172,8 @@ double RowSourceBytes(const Request& request, const Traversal& traversal, bool h
   const auto channels = static_cast<double>(traversal.inner.length);
   const auto row_bytes =
       static_cast<int64_t>(traversal.y.input_stride * SampleBytes(request.dtype));
-  const double rows =
-      static_cast<double>(RowsPerChunk(row_bytes)) + (horizontal_first ? 0 : y.taps + 2);
+  const double rows = static_cast<double>(RowsPerChunk(row_bytes)) +
+                      (horizontal_first && y.taps > 2 ? 0 : y.taps + 2);
   // Every band has a worker. Bands overlap, by at most a part of their width.
   const double band = std::max(kNarrowBandSamples / channels, kBandWindows * (x.taps - 1));
   const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
@@ -198,6 +200,13 @@ bool IsHorizontalFirst(const Request& request, const Traversal& traversal) {
   // A ring of many rows stays small only if they are narrowed first.
   constexpr double kTallRing = 64;
   if (PreparesRows(request, traversal) && y.taps > kTallRing) return x.outputs < x.inputs;
+
+  // The bilinear kernel then converts each input row once.
+  if (x.filters && x.taps <= 2 && y.taps <= 2 && request.dtype != DType::kUint8 &&
+      SampleBytes(request.dtype) <= 2 && traversal.inner.length <= kMostBilinearChannels &&
+      !PreparesRows(request, traversal)) {
+    return true;
+  }
 
   // Relative times for one output sample. Horizontal taps need shuffles; vertical ones do not.
   const double vertical = y.taps + 1;

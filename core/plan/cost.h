@@ -17,8 +17,12 @@ inline int StripRows(int64_t row_bytes) {
 }
 // ... cut into bands of at most this many samples, unless one output's taps need more.
 inline constexpr int64_t kBandSamples = 8192;
-inline constexpr int64_t kNarrowBandSamples = kBandSamples / 2;
+inline constexpr int64_t kNarrowBandSamples = kBandSamples / 4;
+inline constexpr int64_t kFixedBandSamples = kBandSamples * 4;
 inline constexpr int64_t kBandWindows = 4;  // A band may span this many outputs' worth of taps.
+
+// One kernel does both passes of a bilinear resize of up to this many channels.
+inline constexpr int64_t kMostBilinearChannels = 4;
 
 // From this many planes, those that fit a band and are only picked from become single rows.
 inline constexpr int64_t kPlanesWorthFolding = 16;

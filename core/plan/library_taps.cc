@@ -137,7 +137,7 @@ class LibrarySampler {
 
   // Pillow's filters, which PyTorch's antialiasing repeats.
   template <typename Real>
-  void Window(int64_t j) {
+  [[gnu::flatten]] void Window(int64_t j) {
     const Real stretch = std::max<Real>(Step<Real>(), 1);
     const auto compression = static_cast<Real>(1.0 / stretch);
     const auto radius = static_cast<Real>(KernelRadius(sampling_.kernel) * stretch);

@@ -90,16 +90,9 @@ bool QuantizeAccurately(std::span<const PendingFilter> filters) {
     error = error * (gain + weight_error) + weight_error * amplitude + 0.5 / (1 << kFractionBits);
     amplitude *= gain;
 
-    const bool is_first = &filter == &filters.front();
-    const bool is_last = &filter == &filters.back();
-    const int shift = is_first ? kWeightBits - kFractionBits : kWeightBits;
-    filter.pass->fixed = {
-        .from = is_first ? DType::kUint8 : DType::kInt16,
-        .to = is_last ? DType::kUint8 : DType::kInt16,
-        .ending = is_last ? Ending::kHalfEven : Ending::kShift,
-        .shift = shift,
-        .bias = 1 << (shift - 1),
-    };
+    filter.pass->fixed = filters.size() == 1           ? kOnlyPass
+                         : &filter == &filters.front() ? kFirstOfTwoPasses
+                                                       : kLastOfTwoPasses;
   }
   return error <= kMaxError;
 }
@@ -117,7 +110,7 @@ void QuantizeLike(Numerics::Scheme scheme, std::span<const PendingFilter> filter
   const bool is_pillow = scheme == Numerics::Scheme::kPillowFixed;
   for (const PendingFilter& filter : filters) {
     const int bits = is_pillow ? 22 : TorchWeightBits(filter.peak_weight);
-    QuantizeEach(filter, bits, RoundHalfAway);
+    QuantizeEach(filter, bits, [](double value) { return RoundHalfAway(value); });
     filter.pass->fixed = {.shift = bits, .bias = 1 << (bits - 1), .wide_weights = is_pillow};
   }
 }

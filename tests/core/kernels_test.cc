@@ -124,7 +124,6 @@ struct RandomSums {
       first = std::min(first + static_cast<int>(random.Int(0, 3)), row_count - most_taps);
       sum.offsets = &offsets[first];
       if (end > first && end <= first + sum.taps) sum.shared_taps = end - first;
-      sum.upcoming_rows = static_cast<int>(random.Int(0, sum.taps));
       end = first + sum.taps;
     }
   }
@@ -307,12 +306,75 @@ TEST_P(Kernels, HorizontalFloat) {
   EXPECT_EQ(forms.size(), 3U);
 }
 
+// One tap or two, as a BilinearTable asks. Some fixed weights are zero, or have few bits.
+template <typename Weight>
+void DrawInterpolation(Random& random, int taps, Weight* weights) {
+  constexpr int kOne = 1 << internal::kWeightBits;
+  if constexpr (std::is_integral_v<Weight>) {
+    weights[0] =
+        taps == 1
+            ? kOne
+            : random.Of<int64_t>({0, kOne, kOne / 4, random.Int(0, kOne), random.Int(0, kOne)});
+    weights[1] = kOne - weights[0];
+  } else {
+    weights[0] = taps == 1 ? 1 : random.Of({0.5F, static_cast<float>(random.Real(0.001, 0.999))});
+    weights[1] = 1 - weights[0];
+  }
+}
+
+template <typename Weight>
+RandomTaps<Weight> RandomInterpolation(Random& random) {
+  RandomTaps<Weight> taps(random, [](int /*count*/) { return Weight{}; });
+  taps.stride = 2;
+  taps.weights.resize(2 * taps.first.size());
+  for (size_t j = 0; j < taps.first.size(); ++j) {
+    taps.count[j] = std::min(taps.count[j], 2);
+    DrawInterpolation(random, taps.count[j], &taps.weights[2 * j]);
+  }
+  taps.input_pixels = std::max(taps.input_pixels, internal::kLaneBytes);
+  return taps;
+}
+
+TEST_P(Kernels, Bilinear) {
+  std::set<int> loads;
+  const auto compare = [&](Random& random, const internal::BilinearTable& table, int64_t inputs) {
+    loads.insert(table.loads);
+    const Rows rows(8, table.type, inputs, 0, random);
+    RandomSums strip(random, rows, 8, 2);
+    std::vector<std::array<float, 2>> real(strip.size());
+    std::vector<internal::WeightPair> fixed(strip.size());
+    for (int row = 0; row < strip.size(); ++row) {
+      internal::RowSum& sum = strip.sums[row];
+      std::array<int32_t, 2> weights{};
+      DrawInterpolation(random, sum.taps, weights.data());
+      internal::PackWeights(weights, 1, false, &fixed[row]);
+      DrawInterpolation(random, sum.taps, real[row].data());
+      sum.weights = table.type == DType::kUint8 ? static_cast<void*>(&fixed[row]) : &real[row];
+    }
+    Compare(&KernelTable::bilinear, strip.size(), table.type, table.samples,
+            [&](auto kernel, std::byte** out) {
+              kernel(table, strip.sums.data(), Strip{strip.in.data(), out, strip.size()});
+            });
+  };
+  Seeded([&](Random& random) {
+    const DType type = RandomNarrowType(random);
+    if (type == DType::kUint8 || type == DType::kFloat32) {
+      const auto taps = RandomInterpolation<int32_t>(random);
+      compare(random, internal::BilinearTable(taps.View()), taps.inputs());
+    } else if (type != DType::kFloat16 || !MisroundsFloat16Ties()) {
+      const auto taps = RandomInterpolation<float>(random);
+      compare(random, internal::BilinearTable(taps.View(), type), taps.inputs());
+    }
+  });
+  EXPECT_GE(loads.size(), 4U);
+}
+
 TEST_P(Kernels, Pick) {
   std::set<int> loads;
   Seeded([&](Random& random) {
     const RandomTaps<float> taps(random, [](int /*count*/) { return 1.0F; });
     const internal::PickTable table(taps.first, taps.channels);
-    loads.insert(table.loads);
+    loads.insert(table.pairs_share_a_load ? -1 : table.loads);
     const auto count = static_cast<int>(random.Int(1, random.Of({5, 9, internal::kMaxStripRows})));
     const int64_t inputs =
         (*std::max_element(taps.first.begin(), taps.first.end()) + 1) * taps.channels;
@@ -326,7 +388,8 @@ TEST_P(Kernels, Pick) {
               kernel(table, Strip{in.data(), out, count});
             });
   });
-  EXPECT_GE(loads.size(), 5U);
+  EXPECT_GE(loads.size(), 6U);
+  EXPECT_TRUE(loads.contains(-1));
 }
 
 TEST_P(Kernels, StoreFloat) {

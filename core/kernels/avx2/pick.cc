@@ -6,9 +6,9 @@ namespace {
 
 // Makes kOutputs rows from kInputs, sharing each offset and shuffle. With fewer inputs than
 // outputs, the rows are all the same. kLoads is 0 if not constant.
-template <int kLoads, int kInputs, int kOutputs>
-HP_INLINE void PickRows(const PickTable& table, const std::byte* const* inputs,
-                        std::byte* const* outputs) {
+template <int kLoads, bool kShared, int kInputs, int kOutputs>
+[[gnu::noinline]] void PickRows(const PickTable& table, const std::byte* const* inputs,
+                                std::byte* const* outputs) {
   constexpr size_t kStep = 2 * kLaneBytes;
   const size_t row_bytes = table.sources.size() * table.pixel_bytes;
   const int loads = kLoads > 0 ? kLoads : table.loads;
@@ -23,7 +23,8 @@ HP_INLINE void PickRows(const PickTable& table, const std::byte* const* inputs,
     for (int load = 0; load < loads; ++load, offsets += 2, shuffles += 2) {
       const __m256i shuffle = LoadOnce(shuffles);
       for (int i = 0; i < kInputs; ++i) {
-        const __m256i windows = LoadLanes(in[i] + offsets[0], in[i] + offsets[1]);
+        const __m256i windows = kShared ? LoadToBothLanes(in[i] + offsets[0])
+                                        : LoadLanes(in[i] + offsets[0], in[i] + offsets[1]);
         picked[i] = _mm256_or_si256(picked[i], _mm256_shuffle_epi8(windows, shuffle));
       }
     }
@@ -33,18 +34,18 @@ HP_INLINE void PickRows(const PickTable& table, const std::byte* const* inputs,
   }
 }
 
-template <int kLoads>
+template <int kLoads, bool kShared = false>
 void PickStrip(const PickTable& table, const Strip& strip) {
   for (int row = 0; row < strip.rows;) {
     const std::byte* const* in = strip.in + row;
     if (row + 2 <= strip.rows && in[0] == in[1]) {
-      PickRows<kLoads, 1, 2>(table, in, strip.out + row);
+      PickRows<kLoads, kShared, 1, 2>(table, in, strip.out + row);
       row += 2;
     } else if (row + 4 <= strip.rows && in[1] != in[2]) {
-      PickRows<kLoads, 4, 4>(table, in, strip.out + row);
+      PickRows<kLoads, kShared, 4, 4>(table, in, strip.out + row);
       row += 4;
     } else {
-      PickRows<kLoads, 1, 1>(table, in, strip.out + row);
+      PickRows<kLoads, kShared, 1, 1>(table, in, strip.out + row);
       ++row;
     }
   }
@@ -57,7 +58,8 @@ void Pick(const PickTable& table, const Strip& strip) {
     case 0:
       return scalar::Pick(table, strip);
     case 1:
-      return PickStrip<1>(table, strip);
+      return table.pairs_share_a_load ? PickStrip<1, true>(table, strip)
+                                      : PickStrip<1>(table, strip);
     case 2:
       return PickStrip<2>(table, strip);
     case 3:

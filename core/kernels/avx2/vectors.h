@@ -109,6 +109,16 @@ HP_INLINE __m256 LoadFloats(const T* from) {
   }
 }
 
+// In the low half of each element.
+HP_INLINE __m256i ToBfloat16(__m256 values) {
+  const __m256i bits = _mm256_castps_si256(values);
+  const __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
+  const __m256i rounded = _mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7fff)));
+  const __m256i quiet = _mm256_or_si256(bits, _mm256_set1_epi32(0x400000));
+  const __m256i is_nan = _mm256_castps_si256(_mm256_cmp_ps(values, values, _CMP_UNORD_Q));
+  return _mm256_srli_epi32(_mm256_blendv_epi8(rounded, quiet, is_nan), 16);
+}
+
 // Eight floats as samples, rounded as FromReal does.
 template <typename T>
 HP_INLINE void StoreFloats(T* to, __m256 values) {
@@ -117,13 +127,7 @@ HP_INLINE void StoreFloats(T* to, __m256 values) {
   } else if constexpr (std::is_same_v<T, Float16>) {
     Store16(to, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
   } else if constexpr (std::is_same_v<T, Bfloat16>) {
-    const __m256i bits = _mm256_castps_si256(values);
-    const __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
-    const __m256i rounded =
-        _mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7fff)));
-    const __m256i quiet = _mm256_or_si256(bits, _mm256_set1_epi32(0x400000));
-    const __m256i is_nan = _mm256_castps_si256(_mm256_cmp_ps(values, values, _CMP_UNORD_Q));
-    const __m256i upper = _mm256_srli_epi32(_mm256_blendv_epi8(rounded, quiet, is_nan), 16);
+    const __m256i upper = ToBfloat16(values);
     Store16(to, _mm_packus_epi32(Low(upper), High(upper)));
   } else {
     // The packs saturate, once the conversion is kept from overflowing. NaN gives the lowest.
@@ -139,6 +143,9 @@ HP_INLINE void StoreFloats(T* to, __m256 values) {
   }
 }
 
+// For totals that a loop carries. GCC copies an __m256i at each turn, to change its element type.
+using Int32s = int32_t __attribute__((vector_size(32)));
+
 // A format for RunFixed.
 template <typename InType, typename OutType, bool kIsHalfEven, bool kIsWide>
 struct Fixed {
@@ -150,24 +157,26 @@ struct Fixed {
 
   // Sums of eight outputs. Wide weights keep a second sum, of their high parts.
   struct Sum {
-    __m256i low;
-    __m256i high;
+    Int32s low;
+    Int32s high;
 
     // `samples` holds pairs of int16 taps. Only wide weights have two different entries.
     HP_INLINE void Add(__m256i samples, __m256i first_entry, __m256i last_entry) {
       if constexpr (kWide)
-        high = InRegister(_mm256_add_epi32(high, _mm256_madd_epi16(samples, first_entry)));
-      low = InRegister(_mm256_add_epi32(low, _mm256_madd_epi16(samples, last_entry)));
+        high = InRegister(high + Int32s(_mm256_madd_epi16(samples, first_entry)));
+      low = InRegister(low + Int32s(_mm256_madd_epi16(samples, last_entry)));
     }
     HP_INLINE __m256i Total() const {
-      return kWide ? _mm256_add_epi32(low, _mm256_slli_epi32(high, kLowWeightBits)) : low;
+      return kWide
+                 ? _mm256_add_epi32(__m256i(low), _mm256_slli_epi32(__m256i(high), kLowWeightBits))
+                 : __m256i(low);
     }
   };
 
   explicit Fixed(const FixedFormat& format)
       : bias(_mm256_set1_epi32(format.bias)), shift(_mm256_set1_epi32(format.shift)) {}
 
-  HP_INLINE Sum Start() const { return {bias, _mm256_setzero_si256()}; }
+  HP_INLINE Sum Start() const { return {Int32s(bias), Int32s{}}; }
 
   // EndFixedSum on two vectors, to int16 interleaved lane by lane. uint8 needs one more pack.
   HP_INLINE __m256i End(__m256i first, __m256i second) const {

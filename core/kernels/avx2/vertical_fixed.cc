@@ -20,8 +20,13 @@ struct VerticalFixedKernel {
       std::byte* out = strip.out[row];
       if (IsInterpolation<Format>(format, sum)) {
         Interpolate(sum, in, out, samples);
+      } else if (row + 1 < strip.rows && ReadSameFewRows(sum, sums[row + 1])) {
+        SumSameRows(Format(format), &sum, in, strip.out + row, samples);
+        ++row;
       } else if (row + 1 < strip.rows && IsWorthSharing(sum, sums[row + 1])) {
-        SumSharedRows(Format(format), sum, sums[row + 1], in, out, strip.out[row + 1], samples);
+        (sum.taps < kTallSumTaps ? SumSharedRows<false> : SumSharedRows<true>)(Format(format), &sum,
+                                                                               in, strip.out + row,
+                                                                               samples);
         ++row;
       } else if (sum.taps == 3 || sum.taps == 4) {
         SumRows<1, 2>(Format(format), sum, in, out, samples);
@@ -45,7 +50,7 @@ struct VerticalFixedKernel {
     for (size_t position = 0; position < samples; position += kStep) {
       const size_t start = StepStart(position, kStep, samples);
       const std::byte* base = in + sum.start + start * sizeof(In);
-      if (kPairs == 0) PrefetchUpcoming<kStep * sizeof(In)>(sum, in + start * sizeof(In));
+      if (kPairs == 0) PrefetchTallSum<kStep * sizeof(In)>(sum, in + start * sizeof(In));
       Sum totals[4 * kBlocks];
       for (Sum& total : totals) total = format.Start();
       for (int pair = 0; pair < pairs; ++pair) {
@@ -64,6 +69,43 @@ struct VerticalFixedKernel {
     }
   }
 
+  // As when enlarging with a cubic.
+  static bool ReadSameFewRows(const RowSum& upper, const RowSum& lower) {
+    return !Format::kWide && upper.taps == 4 && lower.taps == 4 && lower.shared_taps == 4;
+  }
+
+  [[gnu::noinline]] static void SumSameRows(const Format format, const RowSum* sums,
+                                            const std::byte* in, std::byte* const* outputs,
+                                            size_t samples) {
+    const std::byte* rows[4];
+    __m256i weights[2][2];
+    std::byte* const out[2] = {outputs[0], outputs[1]};
+    for (int i = 0; i < 4; ++i) {
+      rows[i] = sums->Row(in, i);
+      weights[i / 2][i % 2] =
+          Broadcast(static_cast<const WeightPair*>(sums[i / 2].weights) + i % 2);
+    }
+    for (size_t position = 0; position < samples; position += kBlock) {
+      const size_t start = StepStart(position, kBlock, samples);
+      const size_t offset = start * sizeof(In);
+      const Pairs early = Interleave(rows[0] + offset, rows[1] + offset);
+      const Pairs late = Interleave(rows[2] + offset, rows[3] + offset);
+      __m256i words[2][2];
+      for (int i = 0; i < 4; ++i) {
+        const int half = i / 2;
+        const int sum = i % 2;
+        Sum totals[2] = {format.Start(), format.Start()};
+        for (int j = 0; j < 2; ++j) {
+          totals[j].Add(early.vectors[2 * half + j], weights[sum][0], weights[sum][0]);
+          totals[j].Add(late.vectors[2 * half + j], weights[sum][1], weights[sum][1]);
+        }
+        words[sum][half] = format.End(totals[0].Total(), totals[1].Total());
+      }
+      for (int sum = 0; sum < 2; ++sum)
+        Store(words[sum][0], words[sum][1], out[sum] + start * sizeof(Out));
+    }
+  }
+
   static constexpr int kMostSharedPairs = 64;
 
   static bool IsWorthSharing(const RowSum& upper, const RowSum& lower) {
@@ -71,45 +113,55 @@ struct VerticalFixedKernel {
            upper.taps + lower.taps < 2 * kMostSharedPairs;
   }
 
-  // Two sums that interleave the rows they share once. All rows are paired as `upper` pairs them.
-  static void SumSharedRows(const Format format, const RowSum& upper, const RowSum& lower,
-                            const std::byte* in, std::byte* __restrict upper_out,
-                            std::byte* __restrict lower_out, size_t samples) {
+  struct SharedPair {
+    const std::byte* rows[2];
+    WeightPair upper;
+    WeightPair lower;
+  };
+
+  // Two sums that interleave the rows they share once. All rows are paired as the upper pairs them.
+  template <bool kPrefetches>
+  [[gnu::noinline]] static void SumSharedRows(const Format format, const RowSum* sums,
+                                              const std::byte* in, std::byte* const* outputs,
+                                              size_t samples) {
+    const RowSum& upper = sums[0];
+    const RowSum& lower = sums[1];
     const int lead = upper.taps - lower.shared_taps;
-    const int upper_pairs = (upper.taps + 1) / 2;
-    const int pairs = (lead + lower.taps + 1) / 2;
-    const std::byte* rows[2 * kMostSharedPairs];
-    WeightPair lower_weights[kMostSharedPairs];
-    for (int tap = 0; tap < 2 * pairs; ++tap) {
+    SharedPair pairs[kMostSharedPairs];
+    const SharedPair* const lower_begin = pairs + lead / 2;
+    const SharedPair* const upper_end = pairs + (upper.taps + 1) / 2;
+    const SharedPair* const lower_end = pairs + (lead + lower.taps + 1) / 2;
+    for (int tap = 0; tap < 2 * (lower_end - pairs); ++tap) {
+      SharedPair& pair = pairs[tap / 2];
       const int own = tap - lead;
-      rows[tap] = own < 0 ? upper.Row(in, tap) : lower.Row(in, own < lower.taps ? own : own - 1);
+      pair.rows[tap % 2] =
+          own < 0 ? upper.Row(in, tap) : lower.Row(in, own < lower.taps ? own : own - 1);
+      if (tap < upper.taps) pair.upper = static_cast<const WeightPair*>(upper.weights)[tap / 2];
       const bool counts = own >= 0 && own < lower.taps;
-      (tap % 2 == 0 ? lower_weights[tap / 2].even : lower_weights[tap / 2].odd) =
+      (tap % 2 == 0 ? pair.lower.even : pair.lower.odd) =
           counts ? UnpackWeight(static_cast<const WeightPair*>(lower.weights), own, false) : 0;
     }
-    const auto* upper_weights = static_cast<const WeightPair*>(upper.weights);
+    std::byte* const out[2] = {outputs[0], outputs[1]};
     for (size_t position = 0; position < samples; position += kBlock) {
       const size_t start = StepStart(position, kBlock, samples);
       const size_t offset = start * sizeof(In);
-      if (position * sizeof(In) % 128 == 0) {
-        PrefetchUpcoming<128>(upper, in + offset);
-        PrefetchUpcoming<128>(lower, in + offset);
-      }
-      Sum totals[8];
-      for (Sum& total : totals) total = format.Start();
-      const auto pair_at = [&](int pair) {
-        return Interleave(rows[2 * pair] + offset, rows[2 * pair + 1] + offset);
+      const auto load = [&](const SharedPair* pair) {
+        // A line of bytes lasts two steps, so the two rows take turns.
+        if (kPrefetches) PrefetchAlong<1>(pair->rows[position / kBlock % 2] + offset);
+        return Interleave(pair->rows[0] + offset, pair->rows[1] + offset);
       };
-      int pair = 0;
-      for (; pair < lead / 2; ++pair) Add(pair_at(pair), upper_weights + pair, totals);
-      for (; pair < upper_pairs; ++pair) {
-        const Pairs shared = pair_at(pair);
-        Add(shared, upper_weights + pair, totals);
-        Add(shared, lower_weights + pair, totals + 4);
-      }
-      for (; pair < pairs; ++pair) Add(pair_at(pair), lower_weights + pair, totals + 4);
-      Store(format, totals, upper_out + start * sizeof(Out));
-      Store(format, totals + 4, lower_out + start * sizeof(Out));
+      Sum upper_totals[4] = {format.Start(), format.Start(), format.Start(), format.Start()};
+      const SharedPair* pair = pairs;
+      for (; pair != lower_begin; ++pair) Add(load(pair), &pair->upper, upper_totals);
+      Sum lower_totals[4] = {format.Start(), format.Start(), format.Start(), format.Start()};
+      do {
+        const Pairs shared = load(pair);
+        Add(shared, &pair->upper, upper_totals);
+        Add(shared, &pair->lower, lower_totals);
+      } while (++pair != upper_end);
+      Store(format, upper_totals, out[0] + start * sizeof(Out));
+      for (; pair != lower_end; ++pair) Add(load(pair), &pair->lower, lower_totals);
+      Store(format, lower_totals, out[1] + start * sizeof(Out));
     }
   }
 
@@ -152,13 +204,10 @@ struct VerticalFixedKernel {
                           size_t samples) {
     const std::byte* upper = sum.Row(in, 0);
     const std::byte* lower = sum.Row(in, sum.taps - 1);
-    const bool prefetches = sum.upcoming_rows > 0;
     const __m256i weight = _mm256_set1_epi16(
         static_cast<int16_t>(2 * static_cast<const WeightPair*>(sum.weights)->odd));
     for (size_t position = 0; position < samples; position += kBlock) {
       const size_t start = StepStart(position, kBlock, samples);
-      if (prefetches && position * sizeof(In) % 64 == 0)
-        PrefetchUpcoming<64>(sum, in + start * sizeof(In));
       __m256i origins[2];
       __m256i differences[2];
       if constexpr (sizeof(In) == 1) {

@@ -4,31 +4,29 @@ HP_BEGIN_AVX2
 namespace halfpixel::internal::avx2 {
 namespace {
 
-// One or two taps, whose weights are not zero. Memory limits this, so the output is prefetched too.
+// One or two taps, whose weights are not zero. Memory limits this, so the output is prefetched.
 template <typename In, int kTaps>
-HP_INLINE void SumFewRows(const FloatJob& sum, size_t samples) {
+HP_INLINE void SumFewRows(const RowSum& sum, const std::byte* in, float* out, ptrdiff_t samples) {
+  constexpr ptrdiff_t kVector = kFloats;
   const In* rows[kTaps];
   __m256 weights[kTaps];
   for (int tap = 0; tap < kTaps; ++tap) {
-    rows[tap] = sum.Samples<In>(tap);
-    weights[tap] = _mm256_set1_ps(sum.Weight(tap));
+    rows[tap] = reinterpret_cast<const In*>(sum.Row(in, tap));
+    weights[tap] = _mm256_broadcast_ss(static_cast<const float*>(sum.weights) + tap);
   }
-  float* out = sum.out;
-  const bool prefetches = sum.upcoming_rows > 0;
-  const auto sum_at = [&](size_t start) {
+  const auto sum_at = [&](ptrdiff_t start) {
     __m256 total = _mm256_setzero_ps();
     for (int tap = 0; tap < kTaps; ++tap)
       total = AddProduct(total, weights[tap], LoadFloats(rows[tap] + start));
     _mm256_storeu_ps(out + start, total);
   };
-  size_t start = 0;
-  for (; start + 4 * kFloats <= samples; start += 4 * kFloats) {
+  ptrdiff_t start = 0;
+  for (; start + 4 * kVector <= samples; start += 4 * kVector) {
     PrefetchOutput<4 * kFloats>(out + start);
-    if (prefetches) PrefetchUpcoming<4 * kFloats * sizeof(In)>(sum, sum.in + start * sizeof(In));
-    for (size_t i = 0; i < 4; ++i) sum_at(start + i * kFloats);
+    for (ptrdiff_t i = 0; i < 4; ++i) sum_at(start + i * kVector);
   }
-  for (; start + kFloats < samples; start += kFloats) sum_at(start);
-  if (start < samples) sum_at(samples - kFloats);
+  for (; start + kVector < samples; start += kVector) sum_at(start);
+  if (start < samples) sum_at(samples - kVector);
 }
 
 // Adds the taps [begin, end) of a sum to kVectors vectors of totals.
@@ -38,6 +36,7 @@ HP_INLINE void AddTaps(const FloatJob& sum, int begin, int end, size_t start, __
     if (sum.Weight(tap) == 0) [[unlikely]]
       continue;
     const In* row = sum.Samples<In>(tap) + start;
+    PrefetchAlong<kVectors * kFloats * sizeof(In)>(row);
     const __m256 weight = _mm256_set1_ps(sum.Weight(tap));
     for (size_t i = 0; i < kVectors; ++i)
       totals[i] = AddProduct(totals[i], weight, LoadFloats(row + i * kFloats));
@@ -51,11 +50,10 @@ HP_INLINE void StoreTotals(const FloatJob& sum, size_t start, const __m256* tota
 
 // Independent totals hide the latency of the additions.
 template <typename In, size_t kVectors>
-void SumRows(const FloatJob sum, size_t samples) {
+[[gnu::noinline]] void SumRows(const FloatJob sum, size_t samples) {
   constexpr size_t kStep = kVectors * kFloats;
   for (size_t position = 0; position < samples; position += kStep) {
     const size_t start = StepStart(position, kStep, samples);
-    PrefetchUpcoming<kStep * sizeof(In)>(sum, sum.in + start * sizeof(In));
     __m256 totals[kVectors] = {};
     AddTaps<In, kVectors>(sum, 0, sum.taps, start, totals);
     StoreTotals<kVectors>(sum, start, totals);
@@ -66,18 +64,17 @@ void SumRows(const FloatJob sum, size_t samples) {
 constexpr size_t kSharedVectors = 4;
 
 template <typename In>
-void SumSharedRows(const FloatJob upper, const FloatJob lower, size_t samples) {
+[[gnu::noinline]] void SumSharedRows(const FloatJob upper, const FloatJob lower, size_t samples) {
   constexpr size_t kStep = kSharedVectors * kFloats;
   const int first_shared = upper.taps - lower.shared_taps;
   for (size_t position = 0; position < samples; position += kStep) {
     const size_t start = StepStart(position, kStep, samples);
-    PrefetchUpcoming<kStep * sizeof(In)>(upper, upper.in + start * sizeof(In));
-    PrefetchUpcoming<kStep * sizeof(In)>(lower, lower.in + start * sizeof(In));
     __m256 upper_totals[kSharedVectors] = {};
     __m256 lower_totals[kSharedVectors] = {};
     AddTaps<In, kSharedVectors>(upper, 0, first_shared, start, upper_totals);
     for (int tap = 0; tap < lower.shared_taps; ++tap) {
       const In* row = lower.Samples<In>(tap) + start;
+      PrefetchAlong<kStep * sizeof(In)>(row);
       const __m256 upper_weight = _mm256_set1_ps(upper.Weight(first_shared + tap));
       const __m256 lower_weight = _mm256_set1_ps(lower.Weight(tap));
       for (size_t i = 0; i < kSharedVectors; ++i) {
@@ -97,9 +94,9 @@ void VerticalFloatFrom(const RowSum* sums, const Strip strip, size_t samples) {
   for (int row = 0; row < strip.rows; ++row) {
     const RowSum& sum = sums[row];
     if (sum.taps == 2 && HasNoZero(sum, 2)) {
-      SumFewRows<In, 2>({sums, strip, row}, samples);
+      SumFewRows<In, 2>(sum, strip.in[row], reinterpret_cast<float*>(strip.out[row]), samples);
     } else if (sum.taps == 1 && HasNoZero(sum, 1)) {
-      SumFewRows<In, 1>({sums, strip, row}, samples);
+      SumFewRows<In, 1>(sum, strip.in[row], reinterpret_cast<float*>(strip.out[row]), samples);
     } else if (row + 1 < strip.rows && sums[row + 1].shared_taps > 2 &&
                samples >= kSharedVectors * kFloats && HasNoZero(sum, sum.taps) &&
                HasNoZero(sums[row + 1], sums[row + 1].taps)) {

@@ -4,40 +4,6 @@ HP_BEGIN_AVX512
 namespace halfpixel::internal::avx512 {
 namespace {
 
-constexpr int kToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
-
-// In the low half of each element.
-HP_INLINE __m512i ToBfloat16(__m512 values) {
-  const __m512i bits = _mm512_castps_si512(values);
-  const __m512i odd = _mm512_and_si512(_mm512_srli_epi32(bits, 16), _mm512_set1_epi32(1));
-  const __m512i rounded = _mm512_add_epi32(bits, _mm512_add_epi32(odd, _mm512_set1_epi32(0x7fff)));
-  const __mmask16 is_nan = _mm512_cmp_ps_mask(values, values, _CMP_UNORD_Q);
-  return _mm512_srli_epi32(_mm512_mask_or_epi32(rounded, is_nan, bits, _mm512_set1_epi32(0x400000)),
-                           16);
-}
-
-// Up to sixteen floats as samples, rounded as FromReal does.
-template <typename T>
-HP_INLINE void StoreFloats(T* to, __mmask16 wanted, __m512 values) {
-  if constexpr (std::is_same_v<T, float>) {
-    _mm512_mask_storeu_ps(to, wanted, values);
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    _mm256_mask_storeu_epi16(to, wanted, _mm512_maskz_cvtps_ph(wanted, values, kToNearest));
-  } else if constexpr (std::is_same_v<T, Bfloat16>) {
-    _mm256_mask_storeu_epi16(to, wanted, _mm512_cvtepi32_epi16(ToBfloat16(values)));
-  } else {
-    // The maximum of NaN and a number is its second operand, the lowest sample.
-    const __m512 raised = _mm512_max_ps(values, _mm512_set1_ps(std::numeric_limits<T>::min()));
-    const __m512i whole =
-        _mm512_cvtps_epi32(_mm512_min_ps(raised, _mm512_set1_ps(std::numeric_limits<T>::max())));
-    if constexpr (sizeof(T) == 2) {
-      _mm256_mask_storeu_epi16(to, wanted, _mm512_cvtepi32_epi16(whole));
-    } else {
-      _mm_mask_storeu_epi8(to, wanted, _mm512_cvtepi32_epi8(whole));
-    }
-  }
-}
-
 template <typename Out>
 HP_INLINE void StoreStep(const float* in, const StoreRule& rule, bool is_plain, Out* out,
                          __mmask16 wanted) {

@@ -42,7 +42,7 @@ struct VerticalFixedKernel {
 
   HP_INLINE static void SumRows(const Format& format, const RowSum& sum, const std::byte* in,
                                 std::byte* out, ptrdiff_t count) {
-    PrefetchUpcoming<kStep * kInBytes>(sum, in);
+    PrefetchTallSum<kStep * kInBytes>(sum, in);
     const auto* weights = static_cast<const WeightPair*>(sum.weights);
     Sum sums[4] = {format.Start(), format.Start(), format.Start(), format.Start()};
     for (ptrdiff_t tap = 0; tap < sum.taps; tap += 2, weights += Format::kEntriesPerPair) {

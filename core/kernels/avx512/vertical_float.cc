@@ -17,6 +17,7 @@ HP_INLINE void AddTaps(const FloatJob& sum, int begin, int end, ptrdiff_t start,
     if (sum.Weight(tap) == 0) [[unlikely]]
       continue;
     const In* row = sum.Samples<In>(tap) + start;
+    PrefetchAlong<kCount * kFloats * sizeof(In)>(row);
     for (ptrdiff_t i = 0; i < kCount; ++i)
       totals[i] = AddProduct(totals[i], sum.Weight(tap), LoadFloats(row + i * kFloats, wanted));
   }
@@ -31,7 +32,6 @@ HP_INLINE void StoreStep(const FloatJob& sum, ptrdiff_t start, const __m512* tot
 template <typename In>
 void SumRows(const FloatJob sum, ptrdiff_t start, ptrdiff_t samples) {
   for (; start + kStep <= samples; start += kStep) {
-    PrefetchUpcoming<kStep * sizeof(In)>(sum, sum.in + start * sizeof(In));
     if (sum.taps <= 2) PrefetchOutput<kStep>(sum.out + start);
     __m512 totals[kVectors] = {};
     AddTaps<In, kVectors>(sum, 0, sum.taps, start, kAll, totals);
@@ -51,13 +51,12 @@ void SumSharedRows(const FloatJob upper, const FloatJob lower, ptrdiff_t samples
   const int first_shared = upper.taps - lower.shared_taps;
   ptrdiff_t start = 0;
   for (; start + kStep <= samples; start += kStep) {
-    PrefetchUpcoming<kStep * sizeof(In)>(upper, upper.in + start * sizeof(In));
-    PrefetchUpcoming<kStep * sizeof(In)>(lower, lower.in + start * sizeof(In));
     __m512 upper_totals[kVectors] = {};
     __m512 lower_totals[kVectors] = {};
     AddTaps<In, kVectors>(upper, 0, first_shared, start, kAll, upper_totals);
     for (int tap = 0; tap < lower.shared_taps; ++tap) {
       const In* row = lower.Samples<In>(tap) + start;
+      PrefetchAlong<kStep * sizeof(In)>(row);
       for (ptrdiff_t i = 0; i < kVectors; ++i) {
         __m512 values = LoadFloats(row + i * kFloats, kAll);
         asm("" : "+v"(values));  // Or GCC loads them again for the second sum.

@@ -5,47 +5,6 @@ namespace {
 
 constexpr size_t kStep = 2 * kFloats;
 
-// In the high half of each element.
-HP_INLINE uint16x8_t ToBfloat16(float32x4_t values) {
-  const uint32x4_t bits = vreinterpretq_u32_f32(values);
-  const uint32x4_t odd = vandq_u32(vshrq_n_u32(bits, 16), vdupq_n_u32(1));
-  const uint32x4_t rounded = vaddq_u32(bits, vaddq_u32(odd, vdupq_n_u32(0x7fff)));
-  const uint32x4_t quiet = vorrq_u32(bits, vdupq_n_u32(0x400000));
-  return vreinterpretq_u16_u32(vbslq_u32(vceqq_f32(values, values), rounded, quiet));
-}
-
-// The conversion saturates, but makes NaN zero where the lowest is wanted.
-HP_INLINE int32x4_t ToSigned(float32x4_t values) {
-  return vbslq_s32(vceqq_f32(values, values), vcvtnq_s32_f32(values), vdupq_n_s32(INT32_MIN));
-}
-
-// Rounds as FromReal does.
-template <typename T>
-HP_INLINE void StoreFloats(T* to, float32x4_t low, float32x4_t high) {
-  if constexpr (std::is_same_v<T, float>) {
-    vst1q_f32(to, low);
-    vst1q_f32(to + kFloats, high);
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    Store16(to, vreinterpretq_u8_f16(vcvt_high_f16_f32(vcvt_f16_f32(low), high)));
-  } else if constexpr (std::is_same_v<T, Bfloat16>) {
-    Store16(to, vreinterpretq_u8_u16(vuzp2q_u16(ToBfloat16(low), ToBfloat16(high))));
-  } else if constexpr (std::is_signed_v<T>) {
-    const int16x8_t words = vqmovn_high_s32(vqmovn_s32(ToSigned(low)), ToSigned(high));
-    if constexpr (sizeof(T) == 2) {
-      vst1q_s16(to, words);
-    } else {
-      vst1_s8(to, vqmovn_s16(words));
-    }
-  } else {
-    const uint16x8_t words = vqmovn_high_u32(vqmovn_u32(vcvtnq_u32_f32(low)), vcvtnq_u32_f32(high));
-    if constexpr (sizeof(T) == 2) {
-      vst1q_u16(to, words);
-    } else {
-      vst1_u8(to, vqmovn_u16(words));
-    }
-  }
-}
-
 template <typename Out>
 HP_INLINE float32x4_t Imitate(float32x4_t values, const StoreRule& rule) {
   values = vmulq_n_f32(values, rule.scale);

@@ -10,6 +10,7 @@ void VerticalFixed(const RowSum* sums, const Strip& strip, const FixedFormat& fo
 void VerticalFloat(const RowSum* sums, const Strip& strip, DType from, size_t samples);
 void HorizontalFixed(const FixedTable& table, const Strip& strip);
 void HorizontalFloat(const RealTable<float>& table, const Strip& strip, float* scratch);
+void Bilinear(const BilinearTable& table, const RowSum* sums, const Strip& strip);
 void Pick(const PickTable& table, const Strip& strip);
 void StoreFloat(const float* in, const StoreRule& rule, DType to, std::byte* out, size_t samples);
 void Normalize(const std::byte* in, DType from, const GainPattern<float>& pattern, DType to,

@@ -42,22 +42,68 @@ HP_INLINE EightFloats UnsignedToFloats(int16x8_t words) {
           vcvtq_f32_s32(vreinterpretq_s32_s16(vzip2q_s16(words, vdupq_n_s16(0))))};
 }
 
+// From what LoadWords gives.
+template <typename T>
+HP_INLINE EightFloats ToFloats(int16x8_t words) {
+  if constexpr (std::is_same_v<T, Float16>) {
+    const float16x8_t halves = vreinterpretq_f16_s16(words);
+    return {vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)};
+  } else if constexpr (std::is_same_v<T, Bfloat16>) {
+    return {vreinterpretq_f32_s16(vzip1q_s16(vdupq_n_s16(0), words)),
+            vreinterpretq_f32_s16(vzip2q_s16(vdupq_n_s16(0), words))};
+  } else if constexpr (std::is_signed_v<T>) {
+    return {vcvtq_f32_s32(vmovl_s16(vget_low_s16(words))), vcvtq_f32_s32(vmovl_high_s16(words))};
+  } else {
+    return UnsignedToFloats(words);
+  }
+}
+
 template <typename T>
 HP_INLINE EightFloats LoadFloats(const T* from) {
   if constexpr (std::is_same_v<T, float>) {
     return {vld1q_f32(from), vld1q_f32(from + kFloats)};
   } else {
-    const int16x8_t words = LoadWords<T>(from);
-    if constexpr (std::is_same_v<T, Float16>) {
-      const float16x8_t halves = vreinterpretq_f16_s16(words);
-      return {vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)};
-    } else if constexpr (std::is_same_v<T, Bfloat16>) {
-      return {vreinterpretq_f32_s16(vzip1q_s16(vdupq_n_s16(0), words)),
-              vreinterpretq_f32_s16(vzip2q_s16(vdupq_n_s16(0), words))};
-    } else if constexpr (std::is_signed_v<T>) {
-      return {vcvtq_f32_s32(vmovl_s16(vget_low_s16(words))), vcvtq_f32_s32(vmovl_high_s16(words))};
+    return ToFloats<T>(LoadWords<T>(from));
+  }
+}
+
+// In the high half of each element.
+HP_INLINE uint16x8_t ToBfloat16(float32x4_t values) {
+  const uint32x4_t bits = vreinterpretq_u32_f32(values);
+  const uint32x4_t odd = vandq_u32(vshrq_n_u32(bits, 16), vdupq_n_u32(1));
+  const uint32x4_t rounded = vaddq_u32(bits, vaddq_u32(odd, vdupq_n_u32(0x7fff)));
+  const uint32x4_t quiet = vorrq_u32(bits, vdupq_n_u32(0x400000));
+  return vreinterpretq_u16_u32(vbslq_u32(vceqq_f32(values, values), rounded, quiet));
+}
+
+// The conversion saturates, but makes NaN zero where the lowest is wanted.
+HP_INLINE int32x4_t ToSigned(float32x4_t values) {
+  return vbslq_s32(vceqq_f32(values, values), vcvtnq_s32_f32(values), vdupq_n_s32(INT32_MIN));
+}
+
+// Rounds as FromReal does.
+template <typename T>
+HP_INLINE void StoreFloats(T* to, float32x4_t low, float32x4_t high) {
+  if constexpr (std::is_same_v<T, float>) {
+    vst1q_f32(to, low);
+    vst1q_f32(to + kFloats, high);
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    Store16(to, vreinterpretq_u8_f16(vcvt_high_f16_f32(vcvt_f16_f32(low), high)));
+  } else if constexpr (std::is_same_v<T, Bfloat16>) {
+    Store16(to, vreinterpretq_u8_u16(vuzp2q_u16(ToBfloat16(low), ToBfloat16(high))));
+  } else if constexpr (std::is_signed_v<T>) {
+    const int16x8_t words = vqmovn_high_s32(vqmovn_s32(ToSigned(low)), ToSigned(high));
+    if constexpr (sizeof(T) == 2) {
+      vst1q_s16(to, words);
     } else {
-      return UnsignedToFloats(words);
+      vst1_s8(to, vqmovn_s16(words));
+    }
+  } else {
+    const uint16x8_t words = vqmovn_high_u32(vqmovn_u32(vcvtnq_u32_f32(low)), vcvtnq_u32_f32(high));
+    if constexpr (sizeof(T) == 2) {
+      vst1q_u16(to, words);
+    } else {
+      vst1_u8(to, vqmovn_u16(words));
     }
   }
 }

@@ -27,7 +27,7 @@ struct VerticalFixedKernel {
     for (size_t position = 0; position < samples; position += kStep) {
       const size_t start = StepStart(position, kStep, samples);
       const std::byte* from = in + start * sizeof(In);
-      if (position * sizeof(In) % 64 == 0) PrefetchUpcoming<64>(sum, from);
+      if (position * sizeof(In) % 64 == 0) PrefetchTallSum<64>(sum, from);
       const auto* weights = static_cast<const WeightPair*>(sum.weights);
       Sum sums[4] = {format.Start(), format.Start(), format.Start(), format.Start()};
       int tap = 0;

@@ -9,7 +9,6 @@ void SumRows(const FloatJob sum, size_t samples) {
   constexpr size_t kStep = 8 * kEights;
   for (size_t position = 0; position < samples; position += kStep) {
     const size_t start = StepStart(position, kStep, samples);
-    PrefetchUpcoming<kStep * sizeof(In)>(sum, sum.in + start * sizeof(In));
     if (sum.taps <= 2) PrefetchOutput<kStep>(sum.out + start);
     float32x4_t totals[2 * kEights];
     for (float32x4_t& total : totals) total = vdupq_n_f32(0);
@@ -19,6 +18,7 @@ void SumRows(const FloatJob sum, size_t samples) {
         continue;
       const In* row = sum.Samples<In>(tap) + start;
       asm("" : "+r"(row));  // Or GCC works out an address for each load.
+      PrefetchAlong<kStep * sizeof(In)>(row);
       for (size_t i = 0; i < kEights; ++i) {
         const EightFloats values = LoadFloats(row + 8 * i);
         totals[2 * i] = AddProduct(totals[2 * i], values.low, weight);

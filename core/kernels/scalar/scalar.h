@@ -8,6 +8,7 @@ namespace halfpixel::internal::scalar {
 void VerticalFixed(const RowSum* sums, const Strip& strip, const FixedFormat& format,
                    size_t samples);
 void HorizontalFixed(const FixedTable& table, const Strip& strip);
+void Bilinear(const BilinearTable& table, const RowSum* sums, const Strip& strip);
 void Pick(const PickTable& table, const Strip& strip);
 void NormalizePlanes(const uint8_t* in, size_t channels, const float* gain, const float* bias,
                      float* out, ptrdiff_t plane_stride, size_t pixels);
