@@ -53,6 +53,7 @@ def _shim() -> ctypes.CDLL:
         "BenchNewItem": [c_void_p, c_void_p, POINTER(_Request)],
         "BenchDeleteItem": [None, c_void_p],
         "BenchRun": [POINTER(Reply), c_void_p],
+        "BenchDiscardOutput": [None, c_void_p],
         "BenchRunStream": [c_bool, c_void_p, c_int],
     }
     for name, (result, *arguments) in signatures.items():
@@ -101,6 +102,12 @@ class Item:
 
     def run(self) -> Reply:
         reply: Reply = _checked(self._run(self._handle)).contents
+        return reply
+
+    def run_and_discard(self) -> Reply:
+        """Hands the output back to the pool at once, as a server does after replying."""
+        reply = self.run()
+        _shim().BenchDiscardOutput(self._handle)
         return reply
 
     def run_stream(self, count: int) -> None:

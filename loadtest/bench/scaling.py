@@ -5,7 +5,7 @@ import math
 import os
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from bench import report
@@ -37,19 +37,21 @@ def measure(backend: str, seconds: float) -> str:
 
 
 def _planning_target(runner: Runner) -> Target:
-    """Each photo is timed on its first run, so no plan is in the cache."""
+    """The photos follow one another, each on its first run, so no plan is in the cache."""
     sizes = [(height, width) for height in PHOTO_SIDES for width in PHOTO_SIDES]
     scene = make_photo(PHOTO_SIDES[-1], PHOTO_SIDES[-1])
-    planning = total = 0
+    photos = []
     for size in random.Random(0).sample(sizes, PHOTOS):
         resized = tuple(256 * side // min(size) for side in size)
         w = replace(WORKLOADS["E1"], size_in=size, size_out=resized)
         file = photo_file(scene[: size[0], : size[1]])
-        item = Item(runner, w, file)
-        start = time.perf_counter_ns()
-        planning += item.run().planning_ns
-        total += time.perf_counter_ns() - start
-        Contest(w, file).check(item)
+        photos.append((Contest(w, file), Item(runner, w, file)))
+    start = time.perf_counter_ns()
+    planning = sum(item.run_and_discard().planning_ns for _, item in photos)
+    total = time.perf_counter_ns() - start
+    while photos:
+        contest, item = photos.pop()
+        contest.check(item)
     share, what = planning / total, f"{PHOTOS:,} photos, all of different sizes"
     measured = f"{share:.1%} of {milliseconds(total / PHOTOS / 1e6)} ms a photo"
     return Target(what, "Planning under 10% of the time", measured, share < 0.1)
@@ -87,10 +89,20 @@ def _growth_targets(w: Workload, runner: Runner, seconds: float) -> Iterator[Tar
         items.append(Contest(workload, data).halfpixel(runner))
         reply = items[-1].run()
         extra_kib.append((reply.memory_bytes - data.nbytes - reply.size_bytes) / 1024)
-    before, after = best_times([item.run for item in items], seconds)
+    # Ten inputs and outputs take as much memory as the large one.
+    small = Contest(w, make_input(w))
+    copies = [small.halfpixel(runner) for _ in range(10)]
+    runs: list[Callable[[], object]] = [
+        items[0].run,
+        items[1].run,
+        lambda: [copy.run() for copy in copies],
+    ]
+    before, after, ten = best_times(runs, seconds)
     what = f"{w.name} with ten times the pixels"
     measured = f"{times(after / before)} ({milliseconds(before)} to {milliseconds(after)} ms)"
     yield Target(what, "At most 11x the time", measured, after <= 11 * before)
+    measured = f"{times(10 * after / ten)} ({milliseconds(ten / 10)} to {milliseconds(after)} ms)"
+    yield Target(what, "The same, with neither in cache", measured, after <= 1.1 * ten)
     growth = extra_kib[1] / extra_kib[0]
     measured = f"{times(growth)} ({extra_kib[0]:,.0f} to {extra_kib[1]:,.0f} KiB)"
     yield Target(

@@ -121,6 +121,8 @@ void BenchDeleteItem(Item* item) { delete item; }
 
 const Reply* BenchRun(Item* item) { return Succeeded(Run(*item)) ? &item->reply : nullptr; }
 
+void BenchDiscardOutput(Item* item) { item->outcome.reset(); }
+
 bool BenchRunStream(Item* item, int count) { return Succeeded(RunStream(*item, count)); }
 
 }  // extern "C"
