@@ -107,7 +107,10 @@ StatusOr<v1::Recipe> Catalog::Expand(const v1::Item& item) const {
     if (!item.has_overrides()) return found->second;  // It was checked when it was loaded.
     base = &found->second;
   }
-  v1::Recipe recipe = item.has_overrides() ? Merge(*base, item.overrides()) : *base;
+  const bool has_base = item.has_preset() || item.has_recipe();
+  v1::Recipe recipe = !item.has_overrides() ? *base
+                      : has_base            ? Merge(*base, item.overrides())
+                                            : item.overrides();
   HP_RETURN_IF_ERROR(Validate(recipe));
   return recipe;
 }

@@ -30,10 +30,10 @@ HP_INLINE void SumFewRows(const RowSum& sum, const std::byte* in, float* out, pt
 }
 
 // Adds the taps [begin, end) of a sum to kVectors vectors of totals.
-template <typename In, size_t kVectors>
+template <typename In, size_t kVectors, bool kSkipsZeros>
 HP_INLINE void AddTaps(const FloatJob& sum, int begin, int end, size_t start, __m256* totals) {
   for (int tap = begin; tap < end; ++tap) {
-    if (sum.Weight(tap) == 0) [[unlikely]]
+    if (kSkipsZeros && sum.Weight(tap) == 0) [[unlikely]]
       continue;
     const In* row = sum.Samples<In>(tap) + start;
     PrefetchAlong<kVectors * kFloats * sizeof(In)>(row);
@@ -55,13 +55,13 @@ template <typename In, size_t kVectors>
   for (size_t position = 0; position < samples; position += kStep) {
     const size_t start = StepStart(position, kStep, samples);
     __m256 totals[kVectors] = {};
-    AddTaps<In, kVectors>(sum, 0, sum.taps, start, totals);
+    AddTaps<In, kVectors, true>(sum, 0, sum.taps, start, totals);
     StoreTotals<kVectors>(sum, start, totals);
   }
 }
 
 // Two sums that load, and convert, the rows they share once. Those have no weight of zero.
-constexpr size_t kSharedVectors = 4;
+constexpr size_t kSharedVectors = 6;
 
 template <typename In>
 [[gnu::noinline]] void SumSharedRows(const FloatJob upper, const FloatJob lower, size_t samples) {
@@ -71,7 +71,7 @@ template <typename In>
     const size_t start = StepStart(position, kStep, samples);
     __m256 upper_totals[kSharedVectors] = {};
     __m256 lower_totals[kSharedVectors] = {};
-    AddTaps<In, kSharedVectors>(upper, 0, first_shared, start, upper_totals);
+    AddTaps<In, kSharedVectors, false>(upper, 0, first_shared, start, upper_totals);
     for (int tap = 0; tap < lower.shared_taps; ++tap) {
       const In* row = lower.Samples<In>(tap) + start;
       PrefetchAlong<kStep * sizeof(In)>(row);
@@ -83,7 +83,7 @@ template <typename In>
         lower_totals[i] = AddProduct(lower_totals[i], lower_weight, values);
       }
     }
-    AddTaps<In, kSharedVectors>(lower, lower.shared_taps, lower.taps, start, lower_totals);
+    AddTaps<In, kSharedVectors, false>(lower, lower.shared_taps, lower.taps, start, lower_totals);
     StoreTotals<kSharedVectors>(upper, start, upper_totals);
     StoreTotals<kSharedVectors>(lower, start, lower_totals);
   }
