@@ -99,18 +99,33 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   return bytes;
 }
 
-double ScratchBytes(const Request& request, const Traversal& traversal, bool horizontal_first) {
+// A width of band that the executor may choose, and the widest sample that it then holds.
+struct Banding {
+  double samples;
+  double sample_bytes;
+};
+
+// The largest of bytes(banding).
+template <typename Bytes>
+double AtWorstBanding(const Request& request, Bytes bytes) {
+  const double widest = ScratchSampleBytes(request);
+  const double most =
+      std::max(bytes(Banding{kNarrowBandSamples, widest}), bytes(Banding{kBandSamples, widest}));
+  if (request.dtype != DType::kUint8) return most;
+  const size_t output_bytes = SampleBytes(request.destination.tensor.dtype);
+  return std::max(
+      most, bytes(Banding{kFixedBandSamples, std::max<double>(sizeof(int16_t), output_bytes)}));
+}
+
+double ScratchBytes(const Request& request, const Traversal& traversal, bool horizontal_first,
+                    Banding banding) {
   const Extent x = ExtentOf(request, traversal.x);
   const Extent y = ExtentOf(request, traversal.y);
   const auto channels = static_cast<double>(traversal.inner.length);
-  const bool may_be_fixed = request.dtype == DType::kUint8 && y.filters;
-  const double band = std::max<double>(may_be_fixed ? kFixedBandSamples : kBandSamples,
-                                       kBandWindows * x.taps * channels);
+  const double band = std::max(banding.samples, kBandWindows * x.taps * channels);
   const double slack = (x.taps + 8) * channels + 128;
-  const double input_row =
-      ScratchSampleBytes(request) * (std::min(band, x.inputs * channels) + slack);
-  const double output_row =
-      ScratchSampleBytes(request) * (std::min(band, x.outputs * channels) + slack);
+  const double input_row = banding.sample_bytes * (std::min(band, x.inputs * channels) + slack);
+  const double output_row = banding.sample_bytes * (std::min(band, x.outputs * channels) + slack);
   const double rows = std::min<double>(kLeastStripRows, std::max(y.inputs, y.outputs));
   // Three strips to work in, and a transposed one of float32.
   double bytes = (3 * rows + kLeastStripRows / 2.0) * std::max(input_row, output_row);
@@ -175,12 +190,14 @@ double RowSourceBytes(const Request& request, const Traversal& traversal, bool h
   const double rows = static_cast<double>(RowsPerChunk(row_bytes)) +
                       (horizontal_first && y.taps > 2 ? 0 : y.taps + 2);
   // Every band has a worker. Bands overlap, by at most a part of their width.
-  const double band = std::max(kNarrowBandSamples / channels, kBandWindows * (x.taps - 1));
-  const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
+  const double workers = AtWorstBanding(request, [&](Banding banding) {
+    const double band = std::max(banding.samples / channels, kBandWindows * (x.taps - 1));
+    const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
+    return bands * (ScratchBytes(request, traversal, horizontal_first, banding) + 1024);
+  });
   const double slack = (2 * x.taps + 16) * channels * RealBytes(request) + 256;
   return rows * (static_cast<double>(row_bytes) + 64) + slack + (72 + 4 * y.taps) * y.outputs +
-         8 * rows + 12 * y.inputs_read() +
-         bands * (ScratchBytes(request, traversal, horizontal_first) + 1024);
+         8 * rows + 12 * y.inputs_read() + workers;
 }
 
 }  // namespace
@@ -230,7 +247,9 @@ Cost CostOf(const ResizeSpec& spec, const Request& request) {
     AddTables(request, table_bytes, work);
     table_bytes += LaneTableBytes(request, traversal);
     work += MultiplyAdds(request, traversal, horizontal_first);
-    double scratch_bytes = ScratchBytes(request, traversal, horizontal_first);
+    double scratch_bytes = AtWorstBanding(request, [&](Banding banding) {
+      return ScratchBytes(request, traversal, horizontal_first, banding);
+    });
     AddFoldedPlanes(request, traversal, table_bytes, scratch_bytes);
     cost.scratch_bytes = Saturate(scratch_bytes);
     if (ReadsRowsInOrder(request, traversal)) {
