@@ -122,8 +122,10 @@ TEST(Oracle, RowsWiderThanABand) {
     ResizeSpec spec = RandomSpatialSpec(random, 12);
     auto& spatial = std::get<SpatialResize>(spec.resize);
     const int64_t channels = spec.input.shape[2];
-    spec.input.shape[1] = random.Int(100, 20'000) / channels;
-    std::get<size_rule::Exact>(spatial.size).size.width = random.Int(9000, 20'000) / channels;
+    if (seed % 4 == 0) spec.input.dtype = DType::kUint8;
+    const int64_t band = spec.input.dtype == DType::kUint8 ? 33'000 : 9000;
+    spec.input.shape[1] = random.Int(100, 2 * band) / channels;
+    std::get<size_rule::Exact>(spatial.size).size.width = random.Int(band, 2 * band) / channels;
     if (random.OneIn(2))
       std::swap(spec.input.shape[1], std::get<size_rule::Exact>(spatial.size).size.width);
     const Tensor input = Noise(spec.input, random);
@@ -157,6 +159,24 @@ TEST(Oracle, SpatialFilters) {
     const Tensor input = Noise(spec.input, random);
     ExpectClose(spec, input, SpatialOracle(spatial, spec.input.shape, input.Values()),
                 spatial.filter <= Filter::kNearestExact);
+  });
+}
+
+// The first is too large for a cache, which changes its strips.
+TEST(Oracle, BilinearOnNarrowTypes) {
+  using enum DType;
+  ForEachSeed(300, [](unsigned seed) {
+    Random random(seed);
+    ResizeSpec spec{
+        .input = {random.Of({kUint8, kUint8, kInt8, kUint16, kInt16, kFloat16, kBfloat16}),
+                  {random.Int(2, 90), random.Int(2, 90), random.Int(1, 4)}}};
+    if (seed == 0) spec.input = {kUint16, {1500, 1500, 3}};
+    const SpatialResize spatial{.size = size_rule::Exact{{random.Int(1, 90), random.Int(1, 90)}},
+                                .filter = Filter::kLinear,
+                                .antialias = false};
+    spec.resize = spatial;
+    const Tensor input = Noise(spec.input, random);
+    ExpectClose(spec, input, SpatialOracle(spatial, spec.input.shape, input.Values()), false);
   });
 }
 

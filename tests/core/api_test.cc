@@ -124,6 +124,7 @@ TEST(Resolve, TheCostBoundsWhatIsAllocated) {
     ResizeSpec spec = seed % 3 == 0   ? RandomOnnxSpec(random, 30'000)
                       : seed % 3 == 1 ? RandomSpatialSpec(random, 150)
                                       : RandomLibrarySpec(random, 150);
+    if (seed % 3 != 0 && random.OneIn(12)) spec.input.shape[1] = random.Int(2000, 20'000);
     if (seed % 3 != 0) AddRandomFinish(random, spec);
     const Cost cost = Resolve(spec)->cost;
     const GuardedBuffer input(cost.input_bytes);

@@ -223,7 +223,9 @@ TEST(Fusion, RowsFromASourceGiveTheSameBytes) {
     Random random(seed);
     ResizeSpec spec = RandomPictureSpec(random);
     if (random.OneIn(4)) spec.input.shape[0] *= 9;
-    if (random.OneIn(30)) spec.input.shape = {40, 9000 / spec.input.shape[2], spec.input.shape[2]};
+    if (random.OneIn(30))
+      spec.input.shape = {40, random.Of({3000, 9000, 40'000}) / spec.input.shape[2],
+                          spec.input.shape[2]};
     if (random.OneIn(3))
       spec.box = {0.3 * spec.input.shape[1] - 1, 0.4 * spec.input.shape[0] - 1, 1e9, 1e9};
     if (random.OneIn(2)) AddRandomFinish(random, spec);
