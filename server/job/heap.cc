@@ -35,10 +35,10 @@ void HeapGuard::MakeRoom(int64_t bytes) {
   if (excess <= 0 || pool_.FreeIdle(excess) >= excess) return;
 #ifdef __GLIBC__
   // Trimming locks the heap, so it gets a twentieth of the time at most, unless the budget is
-  // already passed: a fast connection fills fresh pages while the freed ones wait to be trimmed.
+  // well passed: a fast connection fills fresh pages while the freed ones wait to be trimmed.
   const std::unique_lock lock(trimming_, std::try_to_lock);
   const Clock::time_point start = Clock::now();
-  if (!lock || (start < next_trim_ && resident <= limit_)) return;
+  if (!lock || (start < next_trim_ && resident <= alarm_)) return;
   malloc_trim(0);
   next_trim_ = start + 20 * (Clock::now() - start);
 #endif

@@ -20,7 +20,10 @@ class HeapGuard {
  public:
   // An eighth is kept clear for the messages that arrive between one look and the next.
   HeapGuard(int64_t budget_bytes, BufferPool& pool)
-      : limit_(ResidentBytes() + budget_bytes), ceiling_(limit_ - budget_bytes / 8), pool_(pool) {}
+      : limit_(ResidentBytes() + budget_bytes),
+        ceiling_(limit_ - budget_bytes / 8),
+        alarm_(limit_ + budget_bytes / 12),
+        pool_(pool) {}
 
   // Gives freed pages back to the system if the process has outgrown the budget, or would with
   // `bytes` more.
@@ -32,6 +35,7 @@ class HeapGuard {
  private:
   const int64_t limit_;
   const int64_t ceiling_;
+  const int64_t alarm_;
   BufferPool& pool_;
   std::mutex trimming_;
   Clock::time_point next_trim_;

@@ -142,10 +142,10 @@ def test_idle_streams_move_on_when_others_wait_to_be_read(start_server):
 
 
 def test_a_crowd_of_streams_waits_unread_within_the_memory_bound(start_server):
-    server = start_server(*OPTIONS, "--stall-timeout", "1h")
+    server = start_server("--memory-budget", 2 * BUDGET, "--stall-timeout", "1h")
     idle = server.peak_resident_bytes()
     pixels = noise(1024, 2048)
     messages = item_messages("", pixels, sized(8, 8, filter="nearest"))
-    streams = [server.stream(messages) for _ in range(150)]
+    streams = [server.stream(messages) for _ in range(250)]
     assert [answer.error for stream in streams for answer in stream] == [None] * len(streams)
-    assert server.peak_resident_bytes() - idle < 1.25 * BUDGET
+    assert server.peak_resident_bytes() - idle < 1.25 * 2 * BUDGET
