@@ -50,6 +50,7 @@ if(NOT HALFPIXEL_SANITIZE)
 endif()
 
 add_library(halfpixel_core STATIC
+  cpu/bilinear.cc
   cpu/fold.cc
   cpu/output.cc
   cpu/row_math.cc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cpu/bilinear.h"
 #include "core/plan/cost.h"
 
 namespace halfpixel::internal {
@@ -167,40 +168,6 @@ void AddHorizontalTable(const Program& program, DType type, Band& band) {
   }
 }
 
-// Whether each output has one or two taps, as a BilinearTable asks.
-bool Interpolates(const Pass& pass) {
-  if (!pass.filters() || pass.stride > 2) return false;
-  return std::visit(
-      [&](const auto& weights) {
-        constexpr bool kIsFixed = std::is_integral_v<std::decay_t<decltype(weights[0])>>;
-        for (int64_t j = 0; j < pass.length; ++j) {
-          for (int32_t k = 0; k < pass.count[j]; ++k) {
-            const auto weight = weights[j * pass.stride + k];
-            if (kIsFixed ? weight < 0 : !(weight > 0 && weight <= 1)) return false;
-          }
-        }
-        return true;
-      },
-      pass.weights);
-}
-
-bool IsBilinear(const Program& program, const std::vector<Band>& bands) {
-  const auto pixel_bytes = program.inner.length * static_cast<int64_t>(SampleBytes(program.sample));
-  const bool has_kernel = program.sample == DType::kUint8
-                              ? !program.real && program.y.fixed == kFirstOfTwoPasses
-                              : program.real == DType::kFloat32 &&
-                                    SampleBytes(program.sample) <= 2 && program.horizontal_first &&
-                                    program.store.is_plain() && !program.rounds_between_passes;
-  // Far more outputs than inputs are better written row by row.
-  constexpr int64_t kMostEnlargement = 4;
-  return has_kernel && program.y.length <= kMostEnlargement * program.y.input_length &&
-         !program.blends() && !program.premultiply &&
-         program.inner.length <= kMostBilinearChannels && Interpolates(program.x) &&
-         Interpolates(program.y) && std::all_of(bands.begin(), bands.end(), [&](const Band& band) {
-           return band.inputs.size() * pixel_bytes >= kLaneBytes;
-         });
-}
-
 void AddBilinearTable(const Program& program, Band& band) {
   if (program.real) {
     band.horizontal.emplace<BilinearTable>(TapsOfBand<float>(program, band), program.sample);
@@ -272,7 +239,7 @@ Schedule::Schedule(const Program& program) {
   if (!program.computes) return;
   delivery = DeliveryOf(program);
   bands = CutIntoBands(program);
-  is_bilinear = IsBilinear(program, bands);
+  is_bilinear = SuitsBilinearKernel(program, bands);
   if (is_bilinear) {
     for (Band& band : bands) AddBilinearTable(program, band);
   } else {
