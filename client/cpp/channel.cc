@@ -90,8 +90,11 @@ StatusOr<std::shared_ptr<grpc::ChannelCredentials>> MakeCredentials(const Connec
 
 StatusOr<grpc::ChannelArguments> MakeArguments(const ConnectOptions& options) {
   grpc::ChannelArguments arguments;
-  // gRPC's default of a second would outlast most of our retries.
+  arguments.SetLoadBalancingPolicyName("round_robin");
+  // gRPC's defaults would outlast our retries: from 1 s to 2 minutes, and 30 s between look-ups.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetMaxReceiveMessageSize(-1);  // The server's limit holds for its replies too.
   if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);

@@ -32,9 +32,8 @@ Status CallOnce(const std::shared_ptr<grpc::Channel>& channel, const char* metho
 
 template <typename Response>
 StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel, const char* method,
-                        const google::protobuf::MessageLite& request) {
+                        const google::protobuf::MessageLite& request, client::Retries retries) {
   const grpc::ByteBuffer bytes = rpc::MessageBuilder(request).Build();
-  client::Retries retries;
   Response response;
   while (true) {
     const Status status = CallOnce(channel, method, bytes, response);
@@ -46,8 +45,13 @@ StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel, const cha
 }  // namespace
 
 StatusOr<Client> Client::Connect(const std::string& address, const ConnectOptions& options) {
+  if (options.retry_timeout.count() < 0) {
+    return InvalidOption("retry_timeout: ", options.retry_timeout.count(), " ms is under 0");
+  }
   HP_ASSIGN_OR_RETURN(std::shared_ptr<grpc::Channel> channel, OpenChannel(address, options));
-  return Client(std::move(channel));
+  Client client(std::move(channel));
+  client.retry_timeout_ = options.retry_timeout;
+  return client;
 }
 
 Client::Client(std::shared_ptr<grpc::Channel> channel) : channel_(std::move(channel)) {}
@@ -63,24 +67,27 @@ StatusOr<Reply> Client::Resize(const v1::Item& item, std::string_view data) cons
 
 Status Client::ResizeStream(const Source& source, const Sink& sink,
                             const StreamOptions& options) const {
-  return client::StreamItems(channel_, source, sink, options);
+  return client::StreamItems(channel_, source, sink, options, client::Retries(retry_timeout_));
 }
 
 StatusOr<v1::ExplainResponse> Client::Explain(const v1::Item& item, std::string_view data) const {
   v1::ExplainRequest request;
   *request.mutable_item() = item;
   if (!item.has_tensor()) request.set_data(std::string(data));
-  return Call<v1::ExplainResponse>(channel_, rpc::kExplainMethod, request);
+  return Call<v1::ExplainResponse>(channel_, rpc::kExplainMethod, request,
+                                   client::Retries(retry_timeout_));
 }
 
 StatusOr<v1::ImportRecipeResponse> Client::ImportRecipe(
     const v1::ImportRecipeRequest& request) const {
-  return Call<v1::ImportRecipeResponse>(channel_, rpc::kImportRecipeMethod, request);
+  return Call<v1::ImportRecipeResponse>(channel_, rpc::kImportRecipeMethod, request,
+                                        client::Retries(retry_timeout_));
 }
 
 StatusOr<v1::GetServerInfoResponse> Client::GetServerInfo() const {
   return Call<v1::GetServerInfoResponse>(channel_, rpc::kGetServerInfoMethod,
-                                         v1::GetServerInfoRequest());
+                                         v1::GetServerInfoRequest(),
+                                         client::Retries(retry_timeout_));
 }
 
 }  // namespace halfpixel

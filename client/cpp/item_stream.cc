@@ -232,9 +232,8 @@ class Attempt {
 }  // namespace
 
 Status StreamItems(const std::shared_ptr<grpc::Channel>& channel, const Client::Source& source,
-                   const Client::Sink& sink, const StreamOptions& options) {
+                   const Client::Sink& sink, const StreamOptions& options, Retries retries) {
   Backlog backlog(source, sink, options);
-  Retries retries;
   while (backlog.Find(0)) {
     const int64_t answered = backlog.answered();
     Status status = Attempt(channel, backlog).Run();

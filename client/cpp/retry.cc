@@ -1,12 +1,36 @@
 #include "client/cpp/retry.h"
 
-#include <chrono>
+#include <algorithm>
+#include <random>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "server/rpc/wire.h"
 
 namespace halfpixel::client {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestPause{1000};
+
+// Retries are rare, and a seeded generator would repeat itself in forked workers.
+milliseconds WithJitter(milliseconds longest) {
+  std::random_device random;
+  return milliseconds(std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
+}
+
+// We cancel nothing, so a cancellation is a proxy's way of reporting a lost connection. Other
+// proxies reset the stream, which gRPC tells from its own errors only in words.
+bool IsLostConnection(const grpc::Status& status) {
+  const grpc::StatusCode code = status.error_code();
+  return code == grpc::StatusCode::UNAVAILABLE || code == grpc::StatusCode::CANCELLED ||
+         (code == grpc::StatusCode::INTERNAL &&
+          status.error_message().starts_with("Received RST_STREAM"));
+}
+
+}  // namespace
 
 Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) {
   if (status.ok()) return {};
@@ -18,19 +42,27 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) 
   }
   if (code == StatusCode::kUnauthenticated)
     return {code, "UNAUTHENTICATED", status.error_message()};
-  // We cancel nothing, so a cancellation is a proxy's way of reporting a lost connection.
-  if (code == StatusCode::kUnavailable || code == StatusCode::kCancelled) {
+  if (IsLostConnection(status)) {
     return {StatusCode::kUnavailable, "UNREACHABLE", "lost the server: " + status.error_message()};
   }
   return {code, "TRANSPORT", status.error_message()};
 }
 
+std::optional<milliseconds> Retries::PauseAfter(const Status& status) {
+  if (status.code() != StatusCode::kUnavailable) return std::nullopt;
+  if (status.reason() == "MOVE_ON" && !std::exchange(moved_on_, true)) return milliseconds(0);
+  const auto now = std::chrono::steady_clock::now();
+  if (!first_failure_) first_failure_ = now;
+  const milliseconds left = timeout_ - std::chrono::floor<milliseconds>(now - *first_failure_);
+  if (left.count() <= 0) return std::nullopt;
+  const milliseconds longest = std::exchange(pause_, std::min(2 * pause_, kLongestPause));
+  return std::min(WithJitter(longest), left);
+}
+
 bool Retries::ShouldRetry(const Status& status) {
-  constexpr int kMaxFailures = 6;  // About a second and a half in all.
-  if (status.code() != StatusCode::kUnavailable || failures_ == kMaxFailures) return false;
-  if (failures_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(25 << failures_));
-  ++failures_;
-  return true;
+  const std::optional<milliseconds> pause = PauseAfter(status);
+  if (pause) std::this_thread::sleep_for(*pause);
+  return pause.has_value();
 }
 
 }  // namespace halfpixel::client

@@ -4,6 +4,9 @@
 #include <grpcpp/client_context.h>
 #include <grpcpp/support/status.h>
 
+#include <chrono>
+#include <optional>
+
 #include "halfpixel/status.h"
 
 namespace halfpixel::client {
@@ -13,14 +16,24 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context);
 
 class Retries {
  public:
-  // Whether to try again after `status`. Waits first, longer each time, but not the first time.
+  explicit Retries(std::chrono::milliseconds timeout) : timeout_(timeout) {}
+
+  // How long to wait before trying again after `status`, or nothing to give up. Pauses double from
+  // 50 ms to 1 s, and up to half of each is left out at random, so that clients that failed
+  // together do not come back together.
+  std::optional<std::chrono::milliseconds> PauseAfter(const Status& status);
+
+  // Whether to try again after `status`. Takes the pause first.
   bool ShouldRetry(const Status& status);
 
   // An attempt got something done, so the server is there.
-  void NoteProgress() { failures_ = 0; }
+  void NoteProgress() { *this = Retries(timeout_); }
 
  private:
-  int failures_ = 0;
+  std::chrono::milliseconds timeout_;
+  std::chrono::milliseconds pause_{50};
+  std::optional<std::chrono::steady_clock::time_point> first_failure_;
+  bool moved_on_ = false;
 };
 
 }  // namespace halfpixel::client

@@ -7,10 +7,14 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <map>
+#include <set>
 #include <stdexcept>
 #include <string>
+#include <thread>
 
+#include "client/cpp/retry.h"
 #include "server/server.h"
 
 namespace halfpixel {
@@ -132,12 +136,73 @@ TEST_P(ClientTest, SurvivesAnExceptionFromTheSink) {
 TEST(Client, GivesUpOnALostServer) {
   const std::unique_ptr<Server> server = *Server::Start({.listen = {"127.0.0.1:0"}});
   const std::string& address = server->addresses().front();
-  const Client client = *Client::Connect(address);
+  const Client client = *Client::Connect(address, {.retry_timeout = 200ms});
   server->Shutdown();
   EXPECT_EQ(client.Resize(Doubling("abc"), "abc").status().code(), StatusCode::kUnavailable);
   const Status status = Client::Connect(address).status();
   EXPECT_EQ(status.reason(), "UNREACHABLE");
   EXPECT_NE(status.message().find(address), std::string::npos);
+}
+
+TEST(Client, WaitsForAServerThatRestarts) {
+  std::unique_ptr<Server> server = *Server::Start({.listen = {"127.0.0.1:0"}});
+  const std::string address = server->addresses().front();
+  const Client client = *Client::Connect(address, {.retry_timeout = 60s});
+  server.reset();
+  auto reply = std::async(std::launch::async, [&] { return client.Resize(Doubling("a"), "a"); });
+  auto info = std::async(std::launch::async, [&] { return client.GetServerInfo(); });
+  EXPECT_EQ(reply.wait_for(300ms), std::future_status::timeout);
+  server = *Server::Start({.listen = {address}});
+  EXPECT_TRUE(reply.get().ok());
+  EXPECT_TRUE(info.get().ok());
+}
+
+// Each server is told by its number of threads.
+TEST(Client, TakesTurnsOverTheAddressesThatAnswer) {
+  std::vector<std::unique_ptr<Server>> servers;
+  std::string target = "ipv4:";
+  for (const int threads : {1, 2, 3}) {
+    servers.push_back(*Server::Start({.listen = {"127.0.0.1:0"}, .job = {.threads = threads}}));
+    target += (threads == 1 ? "" : ",") + servers.back()->addresses().front();
+  }
+  const Client client = *Client::Connect(target);
+  const auto ask = [&](int calls) {
+    std::map<int, int> answers;
+    for (int i = 0; i < calls; ++i) ++answers[client.GetServerInfo()->threads()];
+    return answers;
+  };
+  for (int i = 0; i < 600 && ask(3).size() < 3; ++i) std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(ask(30), (std::map<int, int>{{1, 10}, {2, 10}, {3, 10}}));
+  servers.front()->Shutdown();
+  ask(3);
+  EXPECT_EQ(ask(30), (std::map<int, int>{{2, 15}, {3, 15}}));
+}
+
+TEST(Retries, PausesDoubleAndDiffer) {
+  const Status overloaded(StatusCode::kUnavailable, "OVERLOADED", "");
+  client::Retries retries(std::chrono::milliseconds::max());
+  std::set<std::chrono::milliseconds> first_pauses;
+  for (int round = 0; round < 100; ++round, retries.NoteProgress()) {
+    for (const auto longest : {50ms, 100ms, 200ms, 400ms, 800ms, 1000ms, 1000ms}) {
+      const std::chrono::milliseconds pause = retries.PauseAfter(overloaded).value_or(-1ms);
+      EXPECT_TRUE(pause >= longest / 2 && pause <= longest) << pause.count();
+      if (longest == 50ms) first_pauses.insert(pause);
+    }
+  }
+  EXPECT_GT(first_pauses.size(), 5);
+}
+
+TEST(Retries, MovesOnAtOnceButNotInALoop) {
+  const Status move_on(StatusCode::kUnavailable, "MOVE_ON", "");
+  client::Retries retries(0ms);
+  EXPECT_EQ(retries.PauseAfter(move_on), 0ms);
+  EXPECT_FALSE(retries.PauseAfter(move_on));
+  retries.NoteProgress();
+  EXPECT_EQ(retries.PauseAfter(move_on), 0ms);
+}
+
+TEST(Retries, LeaveOtherErrorsAlone) {
+  EXPECT_FALSE(client::Retries(1h).PauseAfter(Status(StatusCode::kResourceExhausted, "", "")));
 }
 
 TEST(Client, RefusesAPortThatWouldWrapAround) {
@@ -171,7 +236,9 @@ class ServerProcess {
 
 TEST(Client, GivesUpOnAFrozenServer) {
   const ServerProcess server;
-  const auto connect = [&] { return Client::Connect(server.address, {.silence_timeout = 2000ms}); };
+  const auto connect = [&] {
+    return Client::Connect(server.address, {.silence_timeout = 2000ms, .retry_timeout = 1s});
+  };
   StatusOr<Client> client = connect();
   for (int i = 0; i < 600 && !client.ok(); ++i, client = connect()) usleep(50'000);
   ASSERT_TRUE(client.ok()) << client.status().message();

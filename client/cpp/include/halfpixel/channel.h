@@ -30,11 +30,14 @@ struct ConnectOptions {
   // While calls are open, a server that says nothing for about this long, even when pinged, is
   // lost. A busy server answers pings. At least 2 s, or 0 to wait for ever.
   std::chrono::milliseconds silence_timeout = std::chrono::seconds(60);
+  // A Client gives up when kUnavailable has been its only answer for this long.
+  std::chrono::milliseconds retry_timeout = std::chrono::seconds(10);
 };
 
-// Makes a connection of its own to "HOST:PORT" or "unix:PATH", for a Client or for any other stub.
+// Makes a channel of its own to "HOST:PORT" or "unix:PATH", for a Client or for any other stub.
+// Calls take turns over all addresses of HOST, which is looked up again when a connection ends.
 // A wrong option or file gives kInvalidArgument. It fails with kUnavailable, reason UNREACHABLE, as
-// soon as the connection or the handshake is refused, or after `connect_timeout`.
+// soon as every address has refused the connection or the handshake, or after `connect_timeout`.
 StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& address,
                                                      const ConnectOptions& options = {});
 

@@ -1,6 +1,7 @@
 // A client of the halfpixel.v1.Resizer service. resizer.proto documents the messages.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -53,11 +54,11 @@ class Client {
   StatusOr<Reply> Resize(const v1::Item& item, std::string_view data) const;
 
   // Pulls items from `source` and gives each answer to `sink`, in the order they finish. Both run
-  // on the calling thread. When the server asks the stream to move on, another is opened and only
-  // the unanswered items are sent again.
+  // on the calling thread. When the stream is asked to move on, is refused for overload or is lost,
+  // another is opened and only the unanswered items are sent again.
   //
   // An item's own error goes to `sink` and the rest go on. An error is returned only if the
-  // server is lost: the items then unanswered never reach `sink`, and no more are pulled.
+  // call fails for good: the items then unanswered never reach `sink`, and no more are pulled.
   Status ResizeStream(const Source& source, const Sink& sink,
                       const StreamOptions& options = {}) const;
 
@@ -70,6 +71,7 @@ class Client {
 
  private:
   std::shared_ptr<grpc::Channel> channel_;
+  std::chrono::milliseconds retry_timeout_ = ConnectOptions().retry_timeout;
 };
 
 }  // namespace halfpixel
