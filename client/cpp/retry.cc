@@ -21,13 +21,15 @@ milliseconds WithJitter(milliseconds longest) {
   return milliseconds(std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
 }
 
-// We cancel nothing, so a cancellation is a proxy's way of reporting a lost connection. Other
-// proxies reset the stream, which gRPC tells from its own errors only in words.
+// A proxy that loses the server cancels the call (we cancel nothing), ends it with no status, which
+// is UNKNOWN, or resets it, which gRPC tells from its own errors only in words.
 bool IsLostConnection(const grpc::Status& status) {
   const grpc::StatusCode code = status.error_code();
+  if (code == grpc::StatusCode::INTERNAL) {
+    return status.error_message().starts_with("Received RST_STREAM");
+  }
   return code == grpc::StatusCode::UNAVAILABLE || code == grpc::StatusCode::CANCELLED ||
-         (code == grpc::StatusCode::INTERNAL &&
-          status.error_message().starts_with("Received RST_STREAM"));
+         code == grpc::StatusCode::UNKNOWN;
 }
 
 }  // namespace
