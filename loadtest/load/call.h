@@ -28,7 +28,7 @@ struct Session {
     ledger.Succeed(item, std::ssize(SampleOf(item).request.data), check.size_bytes());
   }
 
-  const Load& load;
+  const Load load;
   Ledger ledger{load.schedule};
   grpc::CompletionQueue queue;
 };

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <condition_variable>
 #include <ctime>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
+#include <utility>
 
 #include "loadtest/load/stream_call.h"
 #include "loadtest/load/unary_call.h"
@@ -18,19 +20,24 @@ namespace {
 constexpr auto kStopPoll = std::chrono::milliseconds(100);
 // Streams are read to their end, as a second answer could follow the last item's first.
 constexpr auto kClosingTime = std::chrono::seconds(2);
+// gRPC ends a cancelled call only after its write, which on a blocked connection is never.
+constexpr auto kCancellingTime = std::chrono::seconds(1);
 
 // One thread takes gRPC's completions. Another keeps the time, because gRPC's own timers are up
 // to 2 ms late, which would count as the server's latency.
-class Driver {
+class Driver : public std::enable_shared_from_this<Driver> {
  public:
-  explicit Driver(const Load& load) : session_{load}, streams_(load.streams) {}
+  explicit Driver(Load load) : session_{std::move(load)}, streams_(session_.load.streams) {}
 
   Figures Run(const std::atomic<bool>& stop) {
-    std::thread completions([this] { TakeCompletions(); });
+    std::thread completions([self = shared_from_this()] { self->TakeCompletions(); });
     KeepTime(stop);
-    EndCalls();
-    session_.queue.Shutdown();
-    completions.join();
+    if (EndCalls()) {
+      session_.queue.Shutdown();
+      completions.join();
+    } else {
+      completions.detach();  // It keeps the calls, and the samples that gRPC is still sending.
+    }
     return session_.ledger.figures();
   }
 
@@ -39,6 +46,7 @@ class Driver {
     void* tag = nullptr;
     for (bool ok = false; session_.queue.Next(&tag, &ok);) {
       const std::lock_guard lock(mutex_);
+      if (abandoned_) continue;
       const Handler handler = *static_cast<Handler*>(tag);  // It may destroy its call.
       handler(ok);
       Advance();
@@ -56,18 +64,20 @@ class Driver {
     }
   }
 
-  // Unary calls that are still open have timed out, and end by themselves.
-  void EndCalls() {
+  // Unary calls that are still open have timed out, and need no cancelling. Returns false if some
+  // calls had to be abandoned.
+  bool EndCalls() {
     const auto all_ended = [this] {
       return calls_.empty() &&
              std::count(streams_.begin(), streams_.end(), nullptr) == std::ssize(streams_);
     };
     std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, kClosingTime, all_ended)) return;
+    if (changed_.wait_for(lock, kClosingTime, all_ended)) return true;
     for (const std::unique_ptr<StreamCall>& stream : streams_) {
       if (stream) stream->Cancel();
     }
-    changed_.wait(lock, all_ended);
+    abandoned_ = !changed_.wait_for(lock, kCancellingTime, all_ended);
+    return !abandoned_;
   }
 
   void Advance() {
@@ -112,13 +122,14 @@ class Driver {
   std::unordered_map<UnaryCall*, std::unique_ptr<UnaryCall>> calls_;
   std::vector<std::unique_ptr<StreamCall>> streams_;  // Null until there is an item to send.
   int64_t turn_ = 0;
+  bool abandoned_ = false;
 };
 
 }  // namespace
 
-Figures Drive(const Load& load, const std::atomic<bool>& stop) {
+Figures Drive(Load load, const std::atomic<bool>& stop) {
   const std::clock_t cpu_before = std::clock();
-  Figures figures = Driver(load).Run(stop);
+  Figures figures = std::make_shared<Driver>(std::move(load))->Run(stop);
   figures.cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
   return figures;
 }

@@ -25,6 +25,6 @@ struct Load {
 };
 
 // Returns once every item has ended. Once `stop` is set, no more begin.
-Figures Drive(const Load& load, const std::atomic<bool>& stop);
+Figures Drive(Load load, const std::atomic<bool>& stop);
 
 }  // namespace halfpixel::load

@@ -165,7 +165,7 @@ StatusOr<Figures> Run(const Options& options) {
                         OpenChannel(*options.sender.server, options.sender.connect));
   }
   StopOnSignals();
-  return Drive(load, interrupted);
+  return Drive(std::move(load), interrupted);
 }
 
 int Main(int argc, const char* const* argv) {

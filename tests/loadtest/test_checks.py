@@ -1,5 +1,6 @@
 """halfpixel-load against a server that is wrong on purpose: each check must be able to fail."""
 
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -106,6 +107,35 @@ def test_a_silent_server_cannot_keep_a_run_going(against):
     for handler in {"stream": stream}, {"unary": unary}:
         report = against("--timeout", 0.1, **handler)
         assert (report.error_counts(), report.latency_ms) == ({"TIMEOUT": 10}, None)
+
+
+@pytest.fixture
+def blocked_address():
+    """A peer that grants the widest HTTP/2 windows, and then reads nothing from its socket."""
+    # Frames are a length, a type, flags, a stream and a payload.
+    settings = bytes.fromhex("000006 04 00 00000000 0004 7fffffff")
+    window_update = bytes.fromhex("000004 08 00 00000000 7fff0000")
+
+    def greet(listener):
+        connection, _ = listener.accept()
+        connection.sendall(settings + window_update)
+        return connection
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(60)
+        greeted = pool.submit(greet, listener)
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+        greeted.result().close()
+
+
+@pytest.mark.parametrize("mode", [(), ("--streams", 1)], ids=["unary", "streamed"])
+def test_a_blocked_connection_cannot_keep_a_run_going(
+    server, generator, files, blocked_address, mode
+):
+    addresses = ("--server", blocked_address, "--reference-server", server.address)
+    flags = ("--size", "8x4", "--count", 8, "--timeout", 0.5, *mode)
+    run = generator(*addresses, files / "large.npy", *flags)
+    assert (run.returncode, "8 TIMEOUT" in run.stdout) == (1, True), run
 
 
 def test_overload_is_retried_only_on_request(against):
