@@ -24,7 +24,6 @@ add_library(halfpixel_cli STATIC
   item.cc
   progress.cc
   receipts.cc
-  recipe_flags.cc
   report_file.cc
   report_json.cc
   report_text.cc

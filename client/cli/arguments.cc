@@ -5,8 +5,8 @@
 #include <iostream>
 
 #include "client/cli/console.h"
-#include "client/cli/recipe_flags.h"
 #include "client/cpp/connect_flags.h"
+#include "server/recipe/flags.h"
 #include "server/recipe/spelling.h"
 
 namespace halfpixel::cli {
@@ -60,7 +60,7 @@ CLI::Option* AddOptionalText(CLI::App& command, const std::string& name,
   return command.add_option_function<std::string>(name, store, help)->type_name(value_name);
 }
 
-void AddRecipeFlag(CLI::App& command, const RecipeFlag& flag, FlagValues& values) {
+void AddRecipeFlag(CLI::App& command, const recipe::RecipeFlag& flag, FlagValues& values) {
   CLI::Option* option = nullptr;
   if (flag.value_name.empty()) {
     const auto store = [&] { values[flag.name] = {""}; };
@@ -80,7 +80,8 @@ void AddRecipeFlag(CLI::App& command, const RecipeFlag& flag, FlagValues& values
 void AddRecipeFlags(CLI::App& command, Arguments& arguments) {
   AddOptionalText(command, "--format", arguments.format, "NAME",
                   "Output format: npy, jpeg, png, webp or tiff");
-  for (const RecipeFlag& flag : RecipeFlags()) AddRecipeFlag(command, flag, arguments.recipe);
+  for (const recipe::RecipeFlag& flag : recipe::RecipeFlags())
+    AddRecipeFlag(command, flag, arguments.recipe);
 }
 
 CLI::Option* AddServer(CLI::App& command, Arguments& arguments) {

@@ -1,14 +1,13 @@
 // The command line, split into its parts.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "halfpixel/channel.h"
+#include "server/recipe/flag_values.h"
 
 namespace CLI {
 class App;
@@ -18,8 +17,7 @@ namespace halfpixel::cli {
 
 enum class Command { kResize, kExplain, kBench, kInfo };
 
-// The recipe flags that were given, such as "--sizes", with their values. A switch has "" for one.
-using FlagValues = std::map<std::string, std::vector<std::string>, std::less<>>;
+using recipe::FlagValues;
 
 struct Arguments {
   Command command = Command::kInfo;

@@ -6,9 +6,9 @@
 #include "client/cli/input.h"
 #include "client/cli/item.h"
 #include "client/cli/report.h"
-#include "client/cli/values.h"
 #include "core/base/errors.h"
 #include "server/recipe/convert.h"
+#include "server/recipe/flag_values.h"
 #include "server/recipe/json.h"
 #include "server/recipe/spelling.h"
 
@@ -16,7 +16,7 @@ namespace halfpixel::cli {
 namespace {
 
 StatusOr<v1::TensorInfo> ParseShape(const Arguments& arguments) {
-  const StatusOr<Shape> shape = ParseList<int64_t>(*arguments.shape);
+  const StatusOr<Shape> shape = recipe::ParseList<int64_t>(*arguments.shape);
   if (!shape.ok()) return InvalidOption("--shape: ", shape.status().message());
   const auto dtype = recipe::ParseEnum<v1::DataType>(arguments.input_dtype, "--input-dtype");
   if (!dtype.ok()) return InvalidOption(dtype.status().message());

@@ -2,9 +2,9 @@
 
 #include "client/cli/console.h"
 #include "client/cli/formats.h"
-#include "client/cli/recipe_flags.h"
 #include "core/base/errors.h"
 #include "server/recipe/check.h"
+#include "server/recipe/flags.h"
 #include "server/recipe/import.h"
 #include "server/recipe/merge.h"
 #include "server/recipe/spelling.h"
@@ -37,22 +37,6 @@ StatusOr<v1::Recipe> BaseOf(const v1::Item& item, const recipe::Catalog::Presets
                        recipe::Suggest(item.preset(), names));
 }
 
-// Both forms of resize have the field, so it goes to the one that the rest of the call uses.
-Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides) {
-  const bool on = flags.contains("--antialias");
-  if (!on && !flags.contains("--no-antialias")) return {};
-  const v1::Recipe merged = recipe::Merge(base, overrides);
-  if (merged.has_onnx()) {
-    overrides.mutable_onnx()->set_antialias(on);
-  } else if (merged.has_spatial()) {
-    overrides.mutable_spatial()->set_antialias(on);
-  } else {
-    return InvalidOption(on ? "--antialias" : "--no-antialias",
-                         " needs a resize, such as --size or --sizes");
-  }
-  return {};
-}
-
 // `--size` for a model's node looks like a way to give its size, but the node's mode is lost too.
 void WarnIfResizeIsReplaced(const v1::Recipe& base, const v1::Recipe& overrides) {
   if (base.has_onnx() && overrides.has_spatial()) {
@@ -79,7 +63,7 @@ bool MakesTensors(const v1::Recipe& recipe) {
 StatusOr<v1::Item> ParseItem(const Arguments& arguments) {
   const FlagValues& flags = arguments.recipe;
   v1::Item item;
-  HP_RETURN_IF_ERROR(ApplyRecipeFlags(flags, item));
+  HP_RETURN_IF_ERROR(recipe::ApplyRecipeFlags(flags, item));
   if (arguments.format) {
     const StatusOr<v1::Format> format = FormatOfExtension(*arguments.format);
     if (!format.ok()) return InvalidOption("--format: ", format.status().message());
@@ -96,7 +80,7 @@ StatusOr<Order> CompleteItem(v1::Item item, const Arguments& arguments,
                              const recipe::Catalog::Presets& presets, v1::Format default_format) {
   HP_ASSIGN_OR_RETURN(const v1::Recipe base, BaseOf(item, presets));
   v1::Recipe& overrides = *item.mutable_overrides();
-  HP_RETURN_IF_ERROR(ApplyAntialias(arguments.recipe, base, overrides));
+  HP_RETURN_IF_ERROR(recipe::ApplyAntialias(arguments.recipe, base, overrides));
 
   v1::Recipe merged = recipe::Merge(base, overrides);
   if (merged.output().format() == v1::FORMAT_UNSPECIFIED && !MakesTensors(merged)) {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "client/cli/values.h"
 #include "core/base/errors.h"
+#include "server/recipe/flag_values.h"
 
 namespace halfpixel::cli {
 namespace {
@@ -116,7 +116,7 @@ class HeaderParser {
     if (!Take("(")) return Damaged("'shape' is not a tuple");
     while (!Take(")")) {
       const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
-      const StatusOr<int64_t> length = ParseNumber<int64_t>(digits);
+      const StatusOr<int64_t> length = recipe::ParseNumber<int64_t>(digits);
       if (!length.ok()) return Damaged("'shape' holds something other than lengths");
       if (header_.tensor.shape.size() == kMaxRank) {
         return Unsupported(Concat("rank above ", kMaxRank));

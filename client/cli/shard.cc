@@ -3,12 +3,12 @@
 #include <string>
 
 #include "client/cli/digest.h"
-#include "client/cli/values.h"
+#include "server/recipe/flag_values.h"
 
 namespace halfpixel::cli {
 
 StatusOr<Shard> Shard::Parse(std::string_view text) {
-  const StatusOr<std::vector<int32_t>> numbers = ParseList<int32_t>(text, "/");
+  const StatusOr<std::vector<int32_t>> numbers = recipe::ParseList<int32_t>(text, "/");
   if (!numbers.ok() || numbers->size() != 2 || numbers->back() < 1) {
     return InvalidOption("--shard ", text, ": expected I/N with N above 0, such as 0/4");
   }

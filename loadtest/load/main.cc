@@ -10,10 +10,10 @@
 #include "client/cli/console.h"
 #include "client/cli/input.h"
 #include "client/cli/item.h"
-#include "client/cli/values.h"
 #include "client/cli/walker.h"
 #include "core/base/errors.h"
 #include "loadtest/load/driver.h"
+#include "server/recipe/flag_values.h"
 
 namespace halfpixel::load {
 namespace {
@@ -50,7 +50,7 @@ template <typename Number, typename Target>
 void AddPositive(CLI::App& app, const std::string& name, Target& target, const char* value_name,
                  const char* help) {
   const auto store = [name, &target](const std::string& text) {
-    const StatusOr<Number> value = cli::ParseNumber<Number>(text);
+    const StatusOr<Number> value = recipe::ParseNumber<Number>(text);
     if (!value.ok()) throw CLI::ValidationError(name, value.status().message());
     if (*value <= 0 || !std::isfinite(*value)) {
       throw CLI::ValidationError(name, text + " is not a finite number above 0");

@@ -15,6 +15,7 @@ add_library(halfpixel_recipe STATIC
   catalog.cc
   check.cc
   convert.cc
+  flags.cc
   hugging_face_classes.cc
   import.cc
   import_hugging_face.cc

@@ -1,15 +1,15 @@
-#include "client/cli/recipe_flags.h"
+#include "server/recipe/flags.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "client/cli/values.h"
 #include "core/base/errors.h"
 #include "halfpixel/v1/resizer.pb.h"
+#include "server/recipe/merge.h"
 #include "server/recipe/spelling.h"
 
-namespace halfpixel::cli {
+namespace halfpixel::recipe {
 namespace {
 
 constexpr char kOnnxGroup[] = "ONNX Resize (lists take commas)";
@@ -38,8 +38,8 @@ Step& StepOf(v1::Item& item) {
 
 template <typename Step>
 RecipeFlag Switch(const char* name, const char* help, void (Step::*set)(bool)) {
-  return {name, "", help, [set](std::string_view, v1::Item& item) {
-            (StepOf<Step>(item).*set)(true);
+  return {name, "", help, [set](std::string_view text, v1::Item& item) {
+            (StepOf<Step>(item).*set)(text != kSwitchOff);
             return Status();
           }};
 }
@@ -67,7 +67,7 @@ RecipeFlag List(const char* name, const char* help, void (Step::*add)(Value)) {
 template <typename Step, typename Enum>
 RecipeFlag Choice(const char* name, const char* help, void (Step::*set)(Enum)) {
   return {name, "NAME", help, [name, set](std::string_view text, v1::Item& item) -> Status {
-            HP_ASSIGN_OR_RETURN(const Enum value, recipe::ParseEnum<Enum>(text, name));
+            HP_ASSIGN_OR_RETURN(const Enum value, ParseEnum<Enum>(text, name));
             (StepOf<Step>(item).*set)(value);
             return {};
           }};
@@ -122,7 +122,7 @@ Status SetDtype(std::string_view text, v1::Item& item) {
   for (const auto& [short_name, name] : kShortNames) {
     if (text == short_name) text = name;
   }
-  HP_ASSIGN_OR_RETURN(const v1::DataType dtype, recipe::ParseEnum<v1::DataType>(text, "--dtype"));
+  HP_ASSIGN_OR_RETURN(const v1::DataType dtype, ParseEnum<v1::DataType>(text, "--dtype"));
   StepOf<v1::Output>(item).set_dtype(dtype);
   return {};
 }
@@ -283,4 +283,20 @@ Status ApplyRecipeFlags(const FlagValues& flags, v1::Item& item) {
   return {};
 }
 
-}  // namespace halfpixel::cli
+Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides) {
+  const auto given = flags.find("--antialias");
+  if (given == flags.end() && !flags.contains("--no-antialias")) return {};
+  const bool on = given != flags.end() && given->second.front() != kSwitchOff;
+  const v1::Recipe merged = Merge(base, overrides);
+  if (merged.has_onnx()) {
+    overrides.mutable_onnx()->set_antialias(on);
+  } else if (merged.has_spatial()) {
+    overrides.mutable_spatial()->set_antialias(on);
+  } else {
+    return InvalidOption(given != flags.end() ? "--antialias" : "--no-antialias",
+                         " needs a resize, such as --size or --sizes");
+  }
+  return {};
+}
+
+}  // namespace halfpixel::recipe

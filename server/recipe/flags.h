@@ -1,4 +1,5 @@
-// The flags that describe a recipe. One table gives their names, their help and their effect.
+// The flags that describe a recipe. One table gives their names, their help and their effect,
+// for the command line and for the Open Inference Protocol's parameters.
 #pragma once
 
 #include <functional>
@@ -7,14 +8,18 @@
 #include <string_view>
 #include <vector>
 
-#include "client/cli/arguments.h"
 #include "halfpixel/status.h"
+#include "server/recipe/flag_values.h"
 
 namespace halfpixel::v1 {
 class Item;
+class Recipe;
 }  // namespace halfpixel::v1
 
-namespace halfpixel::cli {
+namespace halfpixel::recipe {
+
+// As a switch's value, turns off what a base recipe has on. Any other value turns it on.
+inline constexpr char kSwitchOff[] = "off";
 
 struct RecipeFlag {
   std::string name;
@@ -32,4 +37,7 @@ const std::vector<RecipeFlag>& RecipeFlags();
 // The base and --[no-]antialias are left to the caller.
 Status ApplyRecipeFlags(const FlagValues& flags, v1::Item& item);
 
-}  // namespace halfpixel::cli
+// Both forms of resize have the field, so it goes to the one that the merged recipe uses.
+Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides);
+
+}  // namespace halfpixel::recipe

@@ -3,13 +3,19 @@
 
 #include <charconv>
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
 #include "core/base/errors.h"
 
-namespace halfpixel::cli {
+namespace halfpixel::recipe {
+
+// The recipe flags that were given, such as "--sizes", with their values. A switch has "" for one.
+using FlagValues = std::map<std::string, std::vector<std::string>, std::less<>>;
 
 // Text goes straight to `Number`: a float read through double could be rounded twice.
 template <typename Number>
@@ -46,4 +52,4 @@ StatusOr<std::vector<Number>> ParseList(std::string_view text, std::string_view 
   }
 }
 
-}  // namespace halfpixel::cli
+}  // namespace halfpixel::recipe
