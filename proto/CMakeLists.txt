@@ -21,3 +21,13 @@ add_custom_command(
 add_library(halfpixel_proto STATIC ${sources} ${headers})
 target_include_directories(halfpixel_proto SYSTEM PUBLIC ${generated})
 target_link_libraries(halfpixel_proto PUBLIC protobuf::libprotobuf)
+
+# Apart, so that the client library can share a program with Triton's, which has these messages too.
+set(inference ${generated}/inference/inference.pb)
+add_custom_command(
+  OUTPUT ${inference}.cc ${inference}.h
+  COMMAND protobuf::protoc --cpp_out=${generated} inference/inference.proto
+  DEPENDS inference/inference.proto
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(halfpixel_inference_proto STATIC ${inference}.cc ${inference}.h)
+target_link_libraries(halfpixel_inference_proto PUBLIC halfpixel_proto)

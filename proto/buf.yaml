@@ -4,3 +4,5 @@ lint:
     - STANDARD
   except:
     - SERVICE_SUFFIX
+  ignore:
+    - inference # The protocol fixes these names.

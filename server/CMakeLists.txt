@@ -10,7 +10,7 @@ find_package(OpenSSL REQUIRED)
 add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
 
 add_library(halfpixel_job STATIC
-  job/estimate.cc job/input.cc job/job.cc job/runner.cc job/work.cc job/workshop.cc)
+  job/batch.cc job/estimate.cc job/input.cc job/job.cc job/runner.cc job/work.cc job/workshop.cc)
 target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_codec halfpixel_recipe)
 
 add_library(halfpixel_secrets STATIC security/keyring.cc security/secrets.cc)
@@ -21,6 +21,11 @@ target_link_libraries(halfpixel_assembler PUBLIC halfpixel_base halfpixel_proto)
 
 add_library(halfpixel_wire STATIC rpc/wire.cc)
 target_link_libraries(halfpixel_wire PUBLIC halfpixel_base halfpixel_proto gRPC::grpc++)
+
+add_library(halfpixel_inference STATIC
+  inference/contents.cc inference/models.cc inference/parameters.cc inference/request.cc)
+target_link_libraries(halfpixel_inference
+  PUBLIC halfpixel_inference_proto halfpixel_recipe halfpixel_wire)
 
 # Reflection can describe the standard health service only if its descriptor is linked in.
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
@@ -33,9 +38,12 @@ add_custom_command(
 add_library(halfpixel_server_lib STATIC
   address.cc
   http.cc
+  inference/exchange.cc
+  inference/service.cc
   metrics.cc
   rpc/call.cc
   rpc/credentials.cc
+  rpc/resize_stream_call.cc
   rpc/service.cc
   rpc/stream_call.cc
   rpc/unary_call.cc
@@ -43,7 +51,7 @@ add_library(halfpixel_server_lib STATIC
   ${health}.cc)
 target_link_libraries(halfpixel_server_lib
   PUBLIC halfpixel_job
-  PRIVATE halfpixel_assembler halfpixel_secrets halfpixel_wire
+  PRIVATE halfpixel_assembler halfpixel_inference halfpixel_secrets halfpixel_wire
           civetweb::civetweb gRPC::grpc++_reflection prometheus-cpp::core)
 
 add_executable(halfpixel-server flags.cc log.cc main.cc)

@@ -117,7 +117,8 @@ void AddItemLimits(CLI::App& app, job::Limits& limits) {
   AddNumber(app, "--max-image-side", limits.max_image_side, kCount, "An input image's sides");
   AddNumber(app, "--max-jpeg-scans", limits.max_jpeg_scans, kCount, "Scans in a JPEG");
   AddNumber(app, "--max-rank", limits.max_rank, kCount, "A tensor's axes", 1, kMaxRank);
-  AddNumber(app, "--max-boxes", limits.max_boxes, kCount, "An item's boxes", 0, 16'384);
+  AddNumber(app, "--max-boxes", limits.max_boxes, kCount, "An item's boxes, or a batch's inputs", 0,
+            16'384);
   AddNumber(app, "--max-multiply-adds", limits.max_multiply_adds, kCount, "An item's arithmetic");
   AddNumber(app, "--item-timeout", limits.item_timeout, kTime, "An item's time, from admission", 1,
             kLongestMs);

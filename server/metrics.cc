@@ -59,7 +59,7 @@ Families DescribeLoad(const Levels& now) {
       Gauge("utilization_ratio", "Their busy share of about the last 10 s.",
             now.scheduler.utilization),
       Counter("busy_seconds_total", "Their time spent on items.", now.scheduler.busy_seconds),
-      Gauge("open_calls", "Resizer calls that are open, streams included.", now.open_calls),
+      Gauge("open_calls", "Calls that are open, streams included.", now.open_calls),
       Gauge("queued_calls", "Unary calls waiting to be read.", now.queued_calls),
       Gauge("items_in_flight", "Items begun and not yet wholly answered.", now.items_in_flight),
       Gauge("items_awaiting_memory", "Items waiting for admission.", now.items_awaiting_memory),

@@ -18,6 +18,7 @@
 #include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
 #include "server/http.h"
+#include "server/inference/service.h"
 #include "server/metrics.h"
 #include "server/rpc/credentials.h"
 #include "server/rpc/runtime.h"
@@ -107,7 +108,8 @@ struct Server::Impl {
       : runner(std::move(job_runner)),
         keyring(std::move(credentials)),
         backend(options, *runner),
-        service(backend, *keyring) {
+        service(backend, *keyring),
+        inference_service(backend, *keyring) {
     backend.workshop.report = [this](const job::Report& report) {
       if (metrics) metrics->Record(report);
       backend.options.on_report(report);
@@ -139,11 +141,13 @@ struct Server::Impl {
     grpc::ServerBuilder builder;
     ConfigureTransport(backend, builder);
     builder.RegisterService(&service);
+    builder.RegisterService(&inference_service);
+    rpc::Methods methods = service.methods();
+    methods.insert(inference_service.methods().begin(), inference_service.methods().end());
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
       builder.AddListeningPort(
-          addresses[i], rpc::NewCredentials(*keyring, service.methods(), backend.workshop.report),
-          &ports[i]);
+          addresses[i], rpc::NewCredentials(*keyring, methods, backend.workshop.report), &ports[i]);
     }
     if (backend.options.guards_process_memory) {
       backend.workshop.heap.emplace(runner->limits().memory_budget_bytes, runner->buffers());
@@ -153,6 +157,7 @@ struct Server::Impl {
     for (size_t i = 0; i < addresses.size(); ++i) addresses[i] = WithPort(addresses[i], ports[i]);
     if (grpc::HealthCheckServiceInterface* health = server->GetHealthCheckService()) {
       health->SetServingStatus(rpc::kServiceName, true);
+      health->SetServingStatus(inference::kServiceName, true);
     }
     ticker = std::thread([this, channel = server->InProcessChannel({})] { Tick(channel); });
     ready = true;
@@ -204,6 +209,7 @@ struct Server::Impl {
   const std::unique_ptr<security::Keyring> keyring;
   rpc::Backend backend;
   rpc::ResizerService service;
+  inference::Service inference_service;
   std::unique_ptr<Metrics> metrics;
   std::atomic<bool> ready = false;
   std::unique_ptr<HttpServer> http;

@@ -8,8 +8,6 @@
 namespace halfpixel::job {
 namespace {
 
-// Below this part, looking at the process's size costs more than it could save.
-constexpr int64_t kGuardedShare = 64;
 constexpr int64_t kSmallestChunkKept = 32 * kKiB;
 
 // Height times width, or every element of a tensor that has neither.
@@ -25,21 +23,28 @@ int64_t CountPixels(const Geometry& geometry, int64_t AxisGeometry::*length) {
 
 }  // namespace
 
+Status TimedOut(std::chrono::nanoseconds timeout) {
+  return {StatusCode::kDeadlineExceeded, "TIMEOUT",
+          Concat("timeout: the item took over ", std::chrono::duration<double>(timeout).count(),
+                 " s (its own timeout, or --item-timeout)")};
+}
+
 Job::Job(std::shared_ptr<const Context> context, std::string id, Clock::duration waited)
     : context_(std::move(context)),
       id_(std::move(id)),
       claim_(workshop_.memory, context_->caller.client),
       started_(Clock::now() - waited) {
-  ++workshop_.jobs;
+  if (!context_->sponsor) ++workshop_.jobs;
 }
 
-Job::~Job() { --workshop_.jobs; }
+Job::~Job() {
+  if (!context_->sponsor) --workshop_.jobs;
+}
 
 void Job::Start(Order order, Pieces first) {
   order_ = std::move(order);
   pieces_ = std::move(first);
-  const std::chrono::nanoseconds longest = workshop_.runner.limits().item_timeout;
-  timeout_ = std::min(order_.timeout.value_or(longest), longest);
+  timeout_ = workshop_.TimeoutOf(order_.timeout);
   if (const Status status = Admit(); !status.ok()) Finish(status);
 }
 
@@ -47,7 +52,7 @@ Status Job::Admit() {
   const Limits& limits = workshop_.runner.limits();
   const int64_t arrived = pieces_->size_bytes();
   const bool whole = arrived == order_.input_bytes;
-  claim_.Hold(arrived);
+  if (!context_->sponsor) claim_.Hold(arrived);
   if (order_.item.has_tensor()) {
     HP_RETURN_IF_ERROR(Accept(workshop_.runner.Prepare(order_.item, {})));
     if (whole) stage_ = Stage::kAwaitingMemory;
@@ -78,18 +83,18 @@ Status Job::Accept(StatusOr<Work> work) {
 void Job::RequestMemory(void (Job::*then)()) {
   memory_bytes_ = work_->memory_bytes;
   cost_ = EstimateTime(*work_);
+  if (context_->sponsor) return Resume(then)();
   claim_.Request(memory_bytes_, workshop_.WorkOf(cost_), Resume(then));
 }
 
 // An image's clock starts again once it is admitted in full: waiting for that is not its fault.
 void Job::StartClock() {
   deadline_ = Clock::now() + timeout_;
-  if (!workshop_.heap || memory_bytes_ <= workshop_.memory.capacity() / kGuardedShare) return;
   // An input that stays with the transport goes into the very pages that malloc has kept.
   const int64_t in_place = ReadsRows() ? order_.input_bytes
                            : pieces_   ? pieces_->size_bytes()
                                        : std::ssize(input_.bytes());
-  workshop_.heap->MakeRoom(memory_bytes_ - in_place);
+  workshop_.MakeRoom(memory_bytes_, in_place);
 }
 
 void Job::Receive() {
@@ -178,7 +183,7 @@ void Job::Finish(const Status& status) {
   status_ = status;
   stage_ = Stage::kDone;
   if (!status_.ok()) outcome_.reset();
-  workshop_.report(MakeReport());
+  if (status_.ok() || !context_->sponsor) workshop_.report(MakeReport());
   pieces_.reset();
   input_ = {};
   work_.reset();
@@ -246,10 +251,7 @@ Status Job::CheckReplySize(const v1::Result& result) const {
 
 Status Job::Checkpoint() const {
   if (stop_) return {StatusCode::kCancelled, "CANCELLED", "the item was stopped"};
-  if (Clock::now() < deadline_) return {};
-  return {StatusCode::kDeadlineExceeded, "TIMEOUT",
-          Concat("timeout: the item took over ", std::chrono::duration<double>(timeout_).count(),
-                 " s (its own timeout, or --item-timeout)")};
+  return Clock::now() < deadline_ ? Status() : TimedOut(timeout_);
 }
 
 Report Job::MakeReport() const {

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "server/job/errand.h"
 #include "server/job/input.h"
 #include "server/job/order.h"
 #include "server/job/strand.h"
@@ -21,21 +22,34 @@ namespace halfpixel::job {
 // large ones.
 inline constexpr int64_t kSmallFileShare = 256;
 
+Status TimedOut(std::chrono::nanoseconds timeout);
+
 // Use a job only on its strand, where it also calls `on_change`, never from inside its own methods.
 // Its memory stays claimed until it is destroyed, so keep it until the reply is sent.
-class Job : public std::enable_shared_from_this<Job> {
+class Job final : public Errand, public std::enable_shared_from_this<Job> {
  public:
+  // A claim that covers the memory of several jobs. They claim none themselves, and leave it to the
+  // sponsor to report a failure.
+  struct Sponsor {
+    Sponsor(Workshop& workshop, ClientId client)
+        : pass(workshop.NewPass()), claim(workshop.memory, client) {}
+
+    Workshop::Pass pass;
+    Admission::Claim claim;
+  };
+
   // What the items of one call share.
   struct Context {
     Workshop& workshop;
     Caller caller;
     std::shared_ptr<Strand> strand;
     std::function<void()> on_change;
+    std::shared_ptr<Sponsor> sponsor;  // Null for a job by itself.
   };
 
   // `waited` is the time that the item spent queued before this.
   Job(std::shared_ptr<const Context> context, std::string id, Clock::duration waited = {});
-  ~Job();
+  ~Job() override;
 
   // `first` is what has arrived of the input. The job may be done when this returns, if refused.
   void Start(Order order, Pieces first);
@@ -44,29 +58,25 @@ class Job : public std::enable_shared_from_this<Job> {
   // failure, when they are dropped.
   void Append(const Pieces& data);
 
-  // Ends the job with `error` unless it is done: now, or when its running work next looks.
-  void Fail(const Status& error);
+  void Fail(const Status& error) override;
+  void FailIfLate() override;  // Running work watches the time itself.
 
-  // To be called now and then. Running work watches the time itself.
-  void FailIfLate();
-
-  bool awaits_memory() const {
+  bool awaits_memory() const override {
     return stage_ == Stage::kAwaitingRoomForInput || stage_ == Stage::kAwaitingMemory;
   }
-  // Whether admission has yet to answer for the bytes that have arrived.
-  bool holds_loose_bytes() const { return awaits_memory() || probing() || (receiving() && !work_); }
+  bool holds_loose_bytes() const override {
+    return awaits_memory() || probing() || (receiving() && !work_);
+  }
   bool receiving() const { return stage_ == Stage::kReceiving; }
-  bool probing() const { return stage_ == Stage::kProbing; }
-  bool done() const { return stage_ == Stage::kDone; }
-  bool crowded() const { return claim_.crowded(); }
-  bool is_long() const { return cost_ >= Scheduler::kLong; }
+  bool probing() const override { return stage_ == Stage::kProbing; }
+  bool done() const override { return stage_ == Stage::kDone; }
+  bool crowded() const override { return claim_.crowded(); }
+  bool is_long() const override { return cost_ >= Scheduler::kLong; }
 
   const std::string& id() const { return id_; }
-  const Status& status() const { return status_; }
+  const Status& status() const override { return status_; }
   const std::shared_ptr<Outcome>& outcome() const { return outcome_; }  // If done without error.
-
-  // What it holds or has asked for.
-  int64_t memory_bytes() const { return memory_bytes_; }
+  int64_t memory_bytes() const override { return memory_bytes_; }
 
  private:
   // An input that came whole skips the first two. A tensor's cost is known from its description,

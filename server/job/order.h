@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include "halfpixel/v1/resizer.pb.h"
+#include "server/job/input.h"
 
 namespace halfpixel::job {
 
@@ -15,6 +17,15 @@ struct Order {
   int64_t input_bytes = 0;
   std::optional<std::chrono::nanoseconds> timeout;  // Only if shorter than the server's.
   int64_t max_reply_bytes = std::numeric_limits<int64_t>::max();  // For a one-message reply.
+};
+
+// The same for each of one or more inputs, with their bytes.
+struct BatchOrder {
+  v1::Item item;  // With one box at most.
+  std::vector<Pieces> inputs;
+  std::optional<std::chrono::nanoseconds> timeout;
+  int64_t max_output_bytes = 0;  // What the reply can hold.
+  const char* hint = "";         // Ends the error about an input that is no image file.
 };
 
 }  // namespace halfpixel::job

@@ -38,4 +38,13 @@ Admission::Work Workshop::WorkOf(Scheduler::Cost cost) const {
   return cost < kShort ? Admission::Work{} : std::min(cost, BacklogOfAThread(runner));
 }
 
+std::chrono::nanoseconds Workshop::TimeoutOf(std::optional<std::chrono::nanoseconds> asked) const {
+  const std::chrono::nanoseconds longest = runner.limits().item_timeout;
+  return std::min(asked.value_or(longest), longest);
+}
+
+void Workshop::MakeRoom(int64_t bytes, int64_t in_place) {
+  if (heap && bytes > memory.capacity() / kGuardedShare) heap->MakeRoom(bytes - in_place);
+}
+
 }  // namespace halfpixel::job

@@ -15,6 +15,9 @@
 
 namespace halfpixel::job {
 
+// Below this part of the budget, looking at the process's size costs more than it could save.
+inline constexpr int64_t kGuardedShare = 64;
+
 // What all jobs share.
 class Workshop {
  public:
@@ -29,6 +32,12 @@ class Workshop {
 
   // What an item of this cost holds of the backlog that `memory` admits.
   Admission::Work WorkOf(Scheduler::Cost cost) const;
+
+  // An item's time: what it asks for, but no more than the limit.
+  std::chrono::nanoseconds TimeoutOf(std::optional<std::chrono::nanoseconds> asked) const;
+
+  // Before work that takes `bytes`, of which `in_place` are resident already.
+  void MakeRoom(int64_t bytes, int64_t in_place);
 
   Runner& runner;
   Admission memory;

@@ -119,6 +119,7 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   // For an error that no job reports.
   void ReportError(const Status& error, bool is_item) const;
 
+  const std::shared_ptr<const job::Job::Context>& job_context() const { return job_context_; }
   const job::Caller& caller() const { return job_context_->caller; }
   bool draining() const { return draining_; }
   Clock::duration quiet_time() const { return Clock::now() - last_transfer_; }

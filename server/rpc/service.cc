@@ -11,7 +11,6 @@
 #include "core/base/errors.h"
 #include "server/recipe/import.h"
 #include "server/rpc/stream_call.h"
-#include "server/rpc/unary_call.h"
 
 namespace halfpixel::rpc {
 namespace {
@@ -90,30 +89,40 @@ v1::GetServerInfoResponse DescribeServer(Backend& backend) {
 }  // namespace
 
 ResizerService::ResizerService(Backend& backend, const security::Keyring& keyring)
-    : RawService(backend, keyring), server_info_(MessageBuilder(DescribeServer(backend)).Build()) {
-  using Context = grpc::CallbackServerContext;
-  const auto answered_by = [](Query query) {
-    return [query](Backend& backend, Context& context) {
-      return NewQueryCall(backend, context, query);
-    };
-  };
+    : RawService(backend, keyring) {
   Add(kResizeMethod, NewResizeCall);
   Add(kResizeStreamMethod, NewResizeStreamCall);
-  Add(kExplainMethod, answered_by(Explain));
-  Add(kImportRecipeMethod, answered_by(ImportRecipe));
-  Add(kGetServerInfoMethod, [this](Backend& backend, Context& context) {
-    return NewConstantCall(backend, context, server_info_);
-  });
+  Add(kExplainMethod, AnsweredBy(Explain));
+  Add(kImportRecipeMethod, AnsweredBy(ImportRecipe));
+  const v1::GetServerInfoResponse info = DescribeServer(backend);
+  Add(kGetServerInfoMethod, Constant(info, info));
+}
+
+RawService::CallFactory RawService::AnsweredBy(Query query) {
+  return [query](Backend& backend, grpc::CallbackServerContext& context) {
+    return NewQueryCall(backend, context, query);
+  };
+}
+
+RawService::CallFactory RawService::Constant(const google::protobuf::MessageLite& reply,
+                                             const google::protobuf::MessageLite& last_reply) {
+  return [reply = MessageBuilder(reply).Build(), last_reply = MessageBuilder(last_reply).Build()](
+             Backend& backend, grpc::CallbackServerContext& context) {
+    return NewConstantCall(backend, context, reply, last_reply);
+  };
 }
 
 // As generated services do it. A generic service would be missing from reflection's list.
-void RawService::Add(const char* method, CallFactory factory) {
+void RawService::Add(std::string method, CallFactory factory, Access access) {
   using Handler = grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
-  AddMethod(new grpc::internal::RpcServiceMethod(method, grpc::internal::RpcMethod::BIDI_STREAMING,
+  const int index = static_cast<int>(methods_.size());
+  const char* const name = methods_.insert(std::move(method)).first->c_str();  // gRPC keeps it.
+  AddMethod(new grpc::internal::RpcServiceMethod(name, grpc::internal::RpcMethod::BIDI_STREAMING,
                                                  nullptr));
-  auto begin = [this,
+  auto begin = [this, access,
                 factory = std::move(factory)](grpc::CallbackServerContext* context) -> Reactor* {
-    if (const Status refusal = Authenticate(*context); !refusal.ok()) {
+    const Status refusal = access == Access::kOpen ? Status() : Authenticate(*context);
+    if (!refusal.ok()) {
       backend_.workshop.report({.caller = Identify(*context), .status = refusal, .is_item = false});
       return new Refusal(ToGrpc(refusal, *context));
     }
@@ -121,8 +130,7 @@ void RawService::Add(const char* method, CallFactory factory) {
     call->Begin();
     return call.get();
   };
-  MarkMethodRawCallback(static_cast<int>(methods_.size()), new Handler(std::move(begin)));
-  methods_.insert(method);
+  MarkMethodRawCallback(index, new Handler(std::move(begin)));
 }
 
 Status RawService::Authenticate(grpc::CallbackServerContext& context) const {

@@ -4,9 +4,11 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "server/rpc/call.h"
 #include "server/rpc/credentials.h"
+#include "server/rpc/unary_call.h"
 
 namespace halfpixel::rpc {
 
@@ -14,7 +16,7 @@ namespace halfpixel::rpc {
 // the same on the wire, because only such a handler chooses when a request is read.
 class RawService : public grpc::Service {
  public:
-  // These check a call's token before they make its Call.
+  // These check a call's token, if they need one, before they make its Call.
   const Methods& methods() const { return methods_; }
 
  protected:
@@ -23,7 +25,14 @@ class RawService : public grpc::Service {
   RawService(Backend& backend, const security::Keyring& keyring)
       : backend_(backend), keyring_(keyring) {}
 
-  void Add(const char* method, CallFactory factory);
+  enum class Access { kByToken, kOpen };
+
+  void Add(std::string method, CallFactory factory, Access access = Access::kByToken);
+
+  static CallFactory AnsweredBy(Query query);
+  // `last_reply` is given once the server is stopping.
+  static CallFactory Constant(const google::protobuf::MessageLite& reply,
+                              const google::protobuf::MessageLite& last_reply);
 
  private:
   Status Authenticate(grpc::CallbackServerContext& context) const;
@@ -37,9 +46,6 @@ class RawService : public grpc::Service {
 class ResizerService final : public RawService {
  public:
   ResizerService(Backend& backend, const security::Keyring& keyring);
-
- private:
-  const grpc::ByteBuffer server_info_;
 };
 
 }  // namespace halfpixel::rpc

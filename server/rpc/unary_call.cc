@@ -71,7 +71,7 @@ void QueuedCall::Enter(Stage stage) {
   since_ = Clock::now();
 }
 
-void QueuedCall::ShareTheWay(job::Job& job, int64_t request_bytes) {
+void QueuedCall::ShareTheWay(job::Errand& job, int64_t request_bytes) {
   if (job.awaits_memory()) return AwaitMemory(job);
   if (std::exchange(awaited_memory_, false)) backend_.shedding = false;
   const int64_t budget = backend_.workshop.runner.limits().memory_budget_bytes;
@@ -86,7 +86,7 @@ void QueuedCall::ShareTheWay(job::Job& job, int64_t request_bytes) {
 
 // While memory comes free, the calls behind wait unread, which costs nothing. When it does not,
 // they may be small enough to run, and the only way to get at them is to refuse the large.
-void QueuedCall::AwaitMemory(job::Job& job) {
+void QueuedCall::AwaitMemory(job::Errand& job) {
   awaited_memory_ = true;
   if (time_in_stage() > backend_.options.job.limits.item_timeout) {
     return job.Fail(Overloaded("no memory came free within --item-timeout"));
@@ -102,40 +102,55 @@ void QueuedCall::AwaitMemory(job::Job& job) {
   place_->Block();
 }
 
+void ErrandCall::Serve() {
+  if (!errand_) {
+    request_bytes_ = TotalSize(*message_);
+    errand_ = Start(*std::exchange(message_, std::nullopt));
+    return Event([] {})();  // Serves again, after an admission that was granted at once.
+  }
+  errand_->FailIfLate();
+  if (!errand_->done()) ShareTheWay(*errand_, request_bytes_);
+  if (!errand_->done()) return;
+  if (const Status status = errand_->status(); !status.ok()) return End(status);
+  Reply(BuildReply());
+}
+
+void ErrandCall::Abandon(const Status& why) {
+  if (errand_) {
+    errand_->Fail(why);
+  } else if (!why.ok()) {
+    ReportError(why, /*is_item=*/true);  // Refused unread, but an item all the same.
+  }
+  errand_.reset();
+  QueuedCall::Abandon(why);
+}
+
 namespace {
 
-class ResizeCall final : public QueuedCall {
+class ResizeCall final : public ErrandCall {
  public:
-  using QueuedCall::QueuedCall;
+  using ErrandCall::ErrandCall;
 
  private:
-  void Serve() override {
-    if (!job_) return StartJob();
-    job_->FailIfLate();
-    if (!job_->done()) ShareTheWay(*job_, input_bytes_);
-    if (!job_->done()) return;
-    if (const Status status = job_->status(); !status.ok()) return End(status);
-    Reply(BuildReply(job_->outcome()));
-  }
-
-  void StartJob() {
-    job_ = NewJob("", time_unread());
+  std::shared_ptr<job::Errand> Start(const Slices& message) override {
+    const std::shared_ptr<job::Job> job = NewJob("", time_unread());
+    job_ = job.get();
     v1::ResizeRequest request;
-    StatusOr<Slices> data = ParseExcept(v1::ResizeRequest::kDataFieldNumber, *message_, request);
-    message_.reset();
+    StatusOr<Slices> data = ParseExcept(v1::ResizeRequest::kDataFieldNumber, message, request);
     if (data.ok()) {
-      input_bytes_ = TotalSize(*data);
-      job_->Start({.item = std::move(*request.mutable_item()),
-                   .input_bytes = input_bytes_,
-                   .max_reply_bytes = backend_.options.max_message_bytes},
-                  ToPieces(*std::move(data)));
+      const int64_t input_bytes = TotalSize(*data);
+      job->Start({.item = std::move(*request.mutable_item()),
+                  .input_bytes = input_bytes,
+                  .max_reply_bytes = backend_.options.max_message_bytes},
+                 ToPieces(*std::move(data)));
     } else {
-      job_->Fail(data.status());
+      job->Fail(data.status());
     }
-    Event([] {})();  // Serves again, after an admission that was granted at once.
+    return job;
   }
 
-  static grpc::ByteBuffer BuildReply(const std::shared_ptr<job::Outcome>& outcome) {
+  grpc::ByteBuffer BuildReply() override {
+    const std::shared_ptr<job::Outcome>& outcome = job_->outcome();
     v1::ResizeResponse head;
     *head.mutable_result() = std::move(outcome->result);
     *head.mutable_timings() = ToProto(outcome->timings);
@@ -146,18 +161,7 @@ class ResizeCall final : public QueuedCall {
     return reply.Build();
   }
 
-  void Abandon(const Status& why) override {
-    if (job_) {
-      job_->Fail(why);
-    } else if (!why.ok()) {
-      ReportError(why, /*is_item=*/true);  // Refused unread, but an item all the same.
-    }
-    job_.reset();
-    QueuedCall::Abandon(why);
-  }
-
-  std::shared_ptr<job::Job> job_;
-  int64_t input_bytes_ = 0;
+  const job::Job* job_ = nullptr;  // The errand.
 };
 
 class QueryCall final : public QueuedCall {
@@ -214,8 +218,8 @@ class QueryCall final : public QueuedCall {
 class ConstantCall final : public Call {
  public:
   ConstantCall(Backend& backend, grpc::CallbackServerContext& context,
-               const grpc::ByteBuffer& reply)
-      : Call(backend, context), reply_(reply) {}
+               const grpc::ByteBuffer& reply, const grpc::ByteBuffer& last_reply)
+      : Call(backend, context), reply_(reply), last_reply_(last_reply) {}
 
  private:
   // Some clients fail a call that ends while they write. So the request, although unused, is read
@@ -233,12 +237,13 @@ class ConstantCall final : public Call {
   void Reply() {
     message_.reset();
     place_.reset();
-    EndWith(reply_);
+    EndWith(draining() ? last_reply_ : reply_);
   }
 
   void Abandon(const Status& /*why*/) override { place_.reset(); }
 
   const grpc::ByteBuffer& reply_;
+  const grpc::ByteBuffer& last_reply_;
   std::optional<job::Intake::Place> place_;
 };
 
@@ -254,8 +259,9 @@ std::shared_ptr<Call> NewQueryCall(Backend& backend, grpc::CallbackServerContext
 }
 
 std::shared_ptr<Call> NewConstantCall(Backend& backend, grpc::CallbackServerContext& context,
-                                      const grpc::ByteBuffer& reply) {
-  return std::make_shared<ConstantCall>(backend, context, reply);
+                                      const grpc::ByteBuffer& reply,
+                                      const grpc::ByteBuffer& last_reply) {
+  return std::make_shared<ConstantCall>(backend, context, reply, last_reply);
 }
 
 }  // namespace halfpixel::rpc

@@ -19,7 +19,7 @@ class QueuedCall : public Call {
 
   // Decides whether the calls behind may be read, by how `job`, which is not done, fares. It may
   // fail the job to get at them.
-  void ShareTheWay(job::Job& job, int64_t request_bytes);
+  void ShareTheWay(job::Errand& job, int64_t request_bytes);
 
   void Reply(const grpc::ByteBuffer& reply);
   void Abandon(const Status& why) override;
@@ -35,7 +35,7 @@ class QueuedCall : public Call {
   void OnTick() final;
   void Enqueue();
   void MakeWay();
-  void AwaitMemory(job::Job& job);
+  void AwaitMemory(job::Errand& job);
   void Enter(Stage stage);
   Clock::duration time_in_stage() const { return Clock::now() - since_; }
 
@@ -44,6 +44,25 @@ class QueuedCall : public Call {
   Clock::duration time_unread_{};
   bool awaited_memory_ = false;
   bool stepped_aside_ = false;
+};
+
+// A call whose request is a job or a batch.
+class ErrandCall : public QueuedCall {
+ public:
+  using QueuedCall::QueuedCall;
+
+ protected:
+  virtual std::shared_ptr<job::Errand> Start(const Slices& request) = 0;
+  // Once the errand is done, without error.
+  virtual grpc::ByteBuffer BuildReply() = 0;
+
+  void Abandon(const Status& why) override;
+
+ private:
+  void Serve() final;
+
+  std::shared_ptr<job::Errand> errand_;
+  int64_t request_bytes_ = 0;
 };
 
 std::shared_ptr<Call> NewResizeCall(Backend& backend, grpc::CallbackServerContext& context);
@@ -55,8 +74,9 @@ using Query = StatusOr<grpc::ByteBuffer> (*)(job::Runner& runner, const Slices& 
 std::shared_ptr<Call> NewQueryCall(Backend& backend, grpc::CallbackServerContext& context,
                                    Query query);
 
-// Gives `reply` whatever the request, and is never queued.
+// Gives `reply` whatever the request, or `last_reply` once the server is stopping. Never queued.
 std::shared_ptr<Call> NewConstantCall(Backend& backend, grpc::CallbackServerContext& context,
-                                      const grpc::ByteBuffer& reply);
+                                      const grpc::ByteBuffer& reply,
+                                      const grpc::ByteBuffer& last_reply);
 
 }  // namespace halfpixel::rpc

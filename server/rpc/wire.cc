@@ -17,14 +17,8 @@ using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
-constexpr int64_t kMaxParsedBytes = int64_t{1} << 20;
 // Protobuf lets a later value of a field replace an earlier one. Each costs us a pass.
 constexpr int kMaxOccurrences = 16;
-
-Status Malformed() {
-  return {StatusCode::kInvalidArgument, "MALFORMED_REQUEST",
-          "the message is not valid protobuf of the method's type"};
-}
 
 uint32_t LengthDelimitedTag(int field_number) {
   return WireFormatLite::MakeTag(field_number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
@@ -44,6 +38,11 @@ void AppendRange(const Slices& from, int64_t begin, int64_t end, Slices& to) {
 
 }  // namespace
 
+Status Malformed() {
+  return {StatusCode::kInvalidArgument, "MALFORMED_REQUEST",
+          "the message is not valid protobuf of the method's type"};
+}
+
 int64_t TotalSize(const Slices& slices) {
   int64_t total = 0;
   for (const grpc::Slice& slice : slices) total += slice.size();
@@ -55,6 +54,12 @@ std::string Flatten(const Slices& slices) {
   flat.reserve(TotalSize(slices));
   for (const grpc::Slice& slice : slices) flat += AsChars(slice);
   return flat;
+}
+
+Slices Range(const Slices& slices, int64_t begin, int64_t end) {
+  Slices range;
+  AppendRange(slices, begin, end, range);
+  return range;
 }
 
 Slices TakeSlices(grpc::ByteBuffer& buffer) {
@@ -72,7 +77,6 @@ StatusOr<SplitMessage> Split(const Slices& message, int field_number) {
 
   SplitMessage split;
   int rest_begin = 0;
-  int occurrences = 0;
   while (input.CurrentPosition() < size) {
     const int field_begin = input.CurrentPosition();
     const uint32_t tag = input.ReadTag();
@@ -81,7 +85,7 @@ StatusOr<SplitMessage> Split(const Slices& message, int field_number) {
       continue;
     }
     int length = 0;
-    if (++occurrences > kMaxOccurrences || !input.ReadVarintSizeAsInt(&length) ||
+    if (++split.occurrences > kMaxOccurrences || !input.ReadVarintSizeAsInt(&length) ||
         length > size - input.CurrentPosition() || !input.Skip(length)) {
       return Malformed();
     }

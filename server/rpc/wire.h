@@ -27,6 +27,9 @@ inline constexpr char kGetServerInfoMethod[] = "/halfpixel.v1.Resizer/GetServerI
 inline constexpr char kReasonKey[] = "halfpixel-reason";
 inline constexpr char kMoveOn[] = "MOVE_ON";
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
+inline constexpr int64_t kMaxParsedBytes = int64_t{1} << 20;
+
+Status Malformed();
 
 int64_t TotalSize(const Slices& slices);
 
@@ -36,15 +39,20 @@ inline std::string_view AsChars(const grpc::Slice& slice) {
 
 std::string Flatten(const Slices& slices);
 
+// The bytes [begin, end), not copied.
+Slices Range(const Slices& slices, int64_t begin, int64_t end);
+
 // Leaves `buffer` empty.
 Slices TakeSlices(grpc::ByteBuffer& buffer);
 
 struct SplitMessage {
-  Slices field;  // The field's value.
+  Slices field;  // The field's last value.
   Slices rest;   // The message without it.
+  int occurrences = 0;
 };
 
-// Cuts a length-delimited field, which is not a repeated one, out of a message. Copies nothing.
+// Cuts a length-delimited field, which may occur only a few times, out of a message. Copies
+// nothing.
 StatusOr<SplitMessage> Split(const Slices& message, int field_number);
 
 // Parsing can take many times a message's size, so one over 1 MiB is refused.
@@ -64,6 +72,7 @@ class MessageBuilder {
 
   MessageBuilder& Add(int field_number, const Slices& value);
   grpc::ByteBuffer Build() const { return {slices_.data(), slices_.size()}; }
+  const Slices& slices() const { return slices_; }
 
  private:
   Slices slices_;

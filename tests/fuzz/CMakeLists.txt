@@ -14,6 +14,7 @@ function(halfpixel_fuzzer name)
 endfunction()
 
 halfpixel_fuzzer(image LIBRARIES halfpixel_codec ZLIB::ZLIB)
+halfpixel_fuzzer(inference LIBRARIES halfpixel_inference)
 halfpixel_fuzzer(npy LIBRARIES halfpixel_npy)
 halfpixel_fuzzer(plan SOURCES chosen_spec.cc ../core/allocations.cc LIBRARIES halfpixel_core)
 halfpixel_fuzzer(recipe LIBRARIES halfpixel_recipe)

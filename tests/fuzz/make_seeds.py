@@ -12,6 +12,7 @@ import numpy as np
 
 from server.codec import pictures
 from server.recipe.test_import_onnx import CROP, EMPTY, ROI, SCALES, SIZES, one_node
+from support.inference import request
 from support.paths import ROOT
 from support.proto import make_recipe, pb
 
@@ -119,12 +120,36 @@ def stream() -> Iterator[bytes]:
         yield b"".join(bytes([0, 4, len(message)]) + message for message in messages)
 
 
+def inference() -> Iterator[bytes]:
+    for message in [
+        request("BYTES", [2], [b"\2\0\0\0ab\1\0\0\0c"]),
+        request("BYTES", [2, 1], bytes_contents=[b"ab", b"c"]),
+        request("UINT8", [2, 3], uint_contents=range(6)),
+        request("INT32", [2, 1, 1, 2], int_contents=[1, -2, 300, 4]),
+        request("FP32", [2], fp32_contents=[1, 2]),
+        request("FP16", [1, 2, 1], [bytes(4)]),
+    ]:
+        yield b"\4" + message.SerializeToString()
+        message.parameters["size"].string_param = "4x3"
+        message.parameters["antialias"].bool_param = True
+        message.parameters["timeout"].int64_param = 1000
+        message.outputs.add(name="output")
+        yield b"\xff" + message.SerializeToString()
+
+
 def plan() -> Iterator[bytes]:
     source = random.Random(0)
     return (source.randbytes(128) for _ in range(200))
 
 
-SEEDS = {"image": image, "npy": npy, "plan": plan, "recipe": recipe, "stream": stream}
+SEEDS = {
+    "image": image,
+    "inference": inference,
+    "npy": npy,
+    "plan": plan,
+    "recipe": recipe,
+    "stream": stream,
+}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[2])

@@ -8,6 +8,7 @@
 #include "server/rpc/assembler.h"
 #include "server/rpc/wire.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/slices.h"
 
 namespace halfpixel::fuzz {
 namespace {
@@ -47,15 +48,6 @@ class Ledger {
  private:
   std::optional<int64_t> missing_bytes_;
 };
-
-rpc::Slices Cut(std::string_view message, size_t slice_bytes) {
-  rpc::Slices slices;
-  for (Choices rest(message); !rest.empty();) {
-    const std::string_view slice = rest.Bytes(slice_bytes);
-    slices.emplace_back(slice.data(), slice.size());
-  }
-  return slices;
-}
 
 void CompareWithProtobuf(std::string_view message, const v1::ResizeStreamRequest& head,
                          const rpc::Slices& data) {

@@ -1,0 +1,37 @@
+// The presets, seen as models.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halfpixel/status.h"
+#include "halfpixel/tensor.h"
+#include "inference/inference.pb.h"
+#include "server/recipe/catalog.h"
+
+namespace halfpixel::inference {
+
+namespace oip = ::inference;
+
+inline constexpr char kServerName[] = "halfpixel";
+inline constexpr char kBlankModel[] = "resize";  // Has an empty recipe.
+inline constexpr char kModelVersion[] = "1";
+inline constexpr char kInput[] = "input";
+inline constexpr char kOutput[] = "output";
+inline constexpr char kGrid[] = "grid";
+
+// Fails with NOT_FOUND.
+StatusOr<v1::Recipe> FindModel(const recipe::Catalog& catalog, std::string_view name,
+                               std::string_view version);
+
+std::vector<std::string> OutputNames(const v1::Recipe& recipe);
+
+// The shape of `count` pictures. One that has a batch axis already does not get another.
+Shape Stack(Shape picture, int64_t count);
+
+// Both describe what the model makes of 8-bit image files, without parameters.
+oip::ModelMetadataResponse DescribeModel(const std::string& name, const v1::Recipe& recipe);
+oip::ModelConfigResponse ConfigureModel(const std::string& name, const v1::Recipe& recipe);
+
+}  // namespace halfpixel::inference

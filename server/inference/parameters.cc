@@ -1,0 +1,181 @@
+#include "server/inference/parameters.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "server/recipe/flag_values.h"
+#include "server/recipe/flags.h"
+#include "server/recipe/import.h"
+#include "server/recipe/merge.h"
+#include "server/recipe/spelling.h"
+#include "server/recipe/validate.h"
+
+namespace halfpixel::inference {
+namespace {
+
+using recipe::FlagValues;
+using recipe::RecipeFlag;
+
+// Parameters that start so ask for a feature, unless they are 0, false or empty.
+constexpr std::pair<std::string_view, const char*> kUnsupported[] = {
+    {"shared_memory_", "shared memory is not supported; send the data in the request"},
+    {"classification", "classification is not supported: these models give pixels, not scores"},
+    {"sequence_", "sequences are not supported: these models keep no state"},
+    {"priority", "priorities are not supported: connections get equal shares"},
+};
+
+// Every reply is binary and final anyway.
+constexpr std::string_view kHarmless[] = {"binary_data", "binary_data_output", "binary_data_size",
+                                          "triton_enable_empty_final_response"};
+
+// As a flag would give it.
+std::string TextOf(const oip::InferParameter& parameter) {
+  if (parameter.has_bool_param()) return parameter.bool_param() ? "true" : "false";
+  if (parameter.has_int64_param()) return std::to_string(parameter.int64_param());
+  if (parameter.has_uint64_param()) return std::to_string(parameter.uint64_param());
+  if (!parameter.has_double_param()) return parameter.string_param();
+  char text[32];
+  return {text, std::to_chars(std::begin(text), std::end(text), parameter.double_param()).ptr};
+}
+
+// Without the protocol's own, and in order, so that a request always gets the same error.
+StatusOr<std::map<std::string, std::string>> Screen(const Parameters& parameters) {
+  std::map<std::string, std::string> texts;
+  for (const auto& [name, parameter] : parameters) texts.emplace(name, TextOf(parameter));
+  for (const std::string_view name : kHarmless) texts.erase(std::string(name));
+  for (const auto& [prefix, refusal] : kUnsupported) {
+    auto entry = texts.lower_bound(std::string(prefix));
+    while (entry != texts.end() && entry->first.starts_with(prefix)) {
+      const std::string& text = entry->second;
+      if (!text.empty() && text != "0" && text != "false") {
+        return InvalidInput("parameter ", recipe::Quoted(entry->first), ": ", refusal);
+      }
+      entry = texts.erase(entry);
+    }
+  }
+  return texts;
+}
+
+// "--short-side" is "short_side".
+std::string NameOf(const RecipeFlag& flag) {
+  std::string name = flag.name.substr(2);
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+// The model is the preset, and an ONNX model is not text.
+bool IsParameter(const RecipeFlag& flag) {
+  return flag.name != "--preset" && flag.name != "--node" && flag.name != "--no-antialias";
+}
+
+StatusOr<const RecipeFlag*> FindFlag(const std::string& name) {
+  std::vector<std::string> known = {"format", "timeout"};
+  for (const RecipeFlag& flag : recipe::RecipeFlags()) {
+    if (!IsParameter(flag)) continue;
+    if (known.emplace_back(NameOf(flag)) == name) return &flag;
+  }
+  return InvalidRecipe("unknown parameter ", recipe::Quoted(name), recipe::Suggest(name, known));
+}
+
+// An error about flags, in the words of parameters.
+Status Respell(const Status& error) {
+  if (error.ok()) return {};
+  std::string message = error.message();
+  for (const RecipeFlag& flag : recipe::RecipeFlags()) {
+    for (size_t at = 0; (at = message.find(flag.name, at)) != std::string::npos;) {
+      message.replace(at, flag.name.size(), NameOf(flag));
+    }
+  }
+  return InvalidRecipe(message);
+}
+
+Status AddFlag(const std::string& name, std::string text, FlagValues& flags) {
+  HP_ASSIGN_OR_RETURN(const RecipeFlag* flag, FindFlag(name));
+  constexpr size_t kMaxValueBytes = 1024;  // An error may quote it whole.
+  if (text.size() > kMaxValueBytes && flag->name != "--recipe") {
+    return InvalidRecipe(name, ": ", text.size(), " bytes are over the limit of ", kMaxValueBytes);
+  }
+  if (flag->value_name.empty()) {
+    const bool on = text == "true" || text == "1";  // ONNX's attributes are 0 or 1.
+    if (!on && text != "false" && text != "0") {
+      return InvalidRecipe(name, ": ", recipe::Quoted(text), " is not true or false");
+    }
+    text = on ? "" : recipe::kSwitchOff;
+  }
+  flags[flag->name] = {std::move(text)};
+  return {};
+}
+
+StatusOr<std::optional<std::chrono::nanoseconds>> ParseTimeout(const std::string& text) {
+  const StatusOr<int64_t> microseconds = recipe::ParseNumber<int64_t>(text);
+  if (!microseconds.ok() || *microseconds < 0) {
+    return InvalidInput("timeout: ", recipe::Quoted(text), " is not a number of microseconds");
+  }
+  constexpr int64_t kLongest = std::chrono::nanoseconds::max().count() / 1000;
+  if (*microseconds == 0) return {std::nullopt};
+  return {std::chrono::microseconds(std::min(*microseconds, kLongest))};
+}
+
+Status ImportBase(const FlagValues& flags, v1::Recipe& base, Settings& settings) {
+  recipe::ImportOptions options{.overrides = settings.item.overrides()};
+  if (const auto given = flags.find("--processor-class"); given != flags.end()) {
+    options.processor_class = given->second.front();
+  }
+  StatusOr<recipe::Imported> imported = recipe::Import(flags.at("--recipe").front(), options);
+  if (!imported.ok()) return InvalidRecipe("recipe: ", imported.status().message());
+  base = std::move(imported->recipe);
+  settings.warnings = std::move(imported->warnings);
+  return {};
+}
+
+}  // namespace
+
+StatusOr<Settings> ReadParameters(const oip::ModelInferRequest& request,
+                                  const recipe::Catalog& catalog) {
+  HP_ASSIGN_OR_RETURN(v1::Recipe base,
+                      FindModel(catalog, request.model_name(), request.model_version()));
+  HP_ASSIGN_OR_RETURN(const auto texts, Screen(request.parameters()));
+  Settings settings;
+  v1::Recipe& overrides = *settings.item.mutable_overrides();
+  FlagValues flags;
+  for (const auto& [name, text] : texts) {
+    if (name == "timeout") {
+      HP_ASSIGN_OR_RETURN(settings.timeout, ParseTimeout(text));
+    } else if (name == "format") {
+      HP_ASSIGN_OR_RETURN(const v1::Format format, recipe::ParseEnum<v1::Format>(text, name));
+      overrides.mutable_output()->set_format(format);
+    } else {
+      HP_RETURN_IF_ERROR(AddFlag(name, text, flags));
+    }
+  }
+  HP_RETURN_IF_ERROR(Respell(recipe::ApplyRecipeFlags(flags, settings.item)));
+  if (flags.contains("--recipe")) {
+    if (request.model_name() != kBlankModel) {
+      return InvalidRecipe("recipe: only the model ", kBlankModel, " takes one");
+    }
+    HP_RETURN_IF_ERROR(ImportBase(flags, base, settings));
+  }
+  HP_RETURN_IF_ERROR(Respell(recipe::ApplyAntialias(flags, base, overrides)));
+
+  v1::Recipe merged = recipe::Merge(base, overrides);
+  if (merged.output().has_quality() && merged.output().format() == v1::FORMAT_UNSPECIFIED) {
+    merged.mutable_output()->set_format(v1::FORMAT_SAME);
+  }
+  HP_RETURN_IF_ERROR(recipe::Validate(merged));
+  settings.item.clear_overrides();
+  *settings.item.mutable_recipe() = std::move(merged);
+  return settings;
+}
+
+Status CheckTensorParameters(const Parameters& parameters, const std::string& tensor) {
+  HP_ASSIGN_OR_RETURN(const auto texts, Screen(parameters));
+  if (texts.empty()) return {};
+  return InvalidInput(tensor, ": unknown parameter ", recipe::Quoted(texts.begin()->first),
+                      "; recipe fields go in the request's own parameters");
+}
+
+}  // namespace halfpixel::inference

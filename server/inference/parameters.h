@@ -1,0 +1,28 @@
+// A request's parameters: the recipe flags under other names, and the protocol's own.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/inference/models.h"
+
+namespace halfpixel::inference {
+
+using Parameters = google::protobuf::Map<std::string, oip::InferParameter>;
+
+struct Settings {
+  v1::Item item;  // Has a whole recipe, and perhaps a box.
+  std::optional<std::chrono::nanoseconds> timeout;
+  std::vector<std::string> warnings;
+};
+
+// Applies the request's parameters to its model.
+StatusOr<Settings> ReadParameters(const oip::ModelInferRequest& request,
+                                  const recipe::Catalog& catalog);
+
+// An input or an output has none that mean anything here.
+Status CheckTensorParameters(const Parameters& parameters, const std::string& tensor);
+
+}  // namespace halfpixel::inference

@@ -1,0 +1,194 @@
+#include "server/inference/request.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "server/inference/contents.h"
+#include "server/recipe/convert.h"
+#include "server/recipe/spelling.h"
+
+namespace halfpixel::inference {
+namespace {
+
+using Head = oip::ModelInferRequest;
+using Input = Head::InferInputTensor;
+using Kind = Inquiry::Kind;
+
+constexpr size_t kMaxIdBytes = 1024;
+
+Status ParseSmall(const rpc::Slices& bytes, google::protobuf::MessageLite& message) {
+  if (const int64_t size = rpc::TotalSize(bytes); size > rpc::kMaxParsedBytes) {
+    return LimitExceeded("request: all but its tensor data takes ", size,
+                         " bytes, over the limit of ", rpc::kMaxParsedBytes);
+  }
+  return rpc::Parse(bytes, message);
+}
+
+Status CheckInput(const Request& request) {
+  if (request.input_count != 1) {
+    return InvalidInput("inputs: ", request.input_count, " are given, but the model takes one, \"",
+                        kInput, '"');
+  }
+  const Input& input = request.head.inputs(0);
+  if (input.name() != kInput) {
+    return InvalidInput("inputs: unknown name ", recipe::Quoted(input.name()),
+                        "; the model takes \"", kInput, '"');
+  }
+  HP_RETURN_IF_ERROR(CheckTensorParameters(input.parameters(), kInput));
+  if (request.raw_count > 1) {
+    return InvalidInput("raw_input_contents: ", request.raw_count, " entries for one input");
+  }
+  if (request.raw_count == 1 && !request.contents.empty()) {
+    return InvalidInput("contents: cannot be used with raw_input_contents");
+  }
+  return {};
+}
+
+StatusOr<std::vector<std::string>> ChooseOutputs(const Head& head, const v1::Recipe& recipe) {
+  const std::vector<std::string> known = OutputNames(recipe);
+  std::vector<std::string> chosen;
+  for (const Head::InferRequestedOutputTensor& output : head.outputs()) {
+    const std::string& name = output.name();
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      return InvalidInput("outputs: unknown name ", recipe::Quoted(name),
+                          recipe::Suggest(name, known));
+    }
+    if (std::find(chosen.begin(), chosen.end(), name) != chosen.end()) {
+      return InvalidInput("outputs: ", name, " is asked for twice");
+    }
+    HP_RETURN_IF_ERROR(CheckTensorParameters(output.parameters(), name));
+    chosen.push_back(name);
+  }
+  return chosen.empty() ? known : chosen;
+}
+
+Status CheckCount(int64_t count, const RequestLimits& limits) {
+  if (count < 1) return InvalidInput("shape: a batch of ", count, "; it needs at least one input");
+  if (count <= limits.max_inputs) return {};
+  return LimitExceeded("shape: a batch of ", count, " is over the limit of ", limits.max_inputs,
+                       " (--max-boxes)");
+}
+
+StatusOr<std::vector<rpc::Slices>> ReadFiles(const Request& request, const RequestLimits& limits) {
+  const auto& shape = request.head.inputs(0).shape();
+  if (shape.size() != 1 && (shape.size() != 2 || shape[1] != 1)) {
+    return InvalidInput("shape: BYTES must be [N] or [N, 1], a file for each element");
+  }
+  HP_RETURN_IF_ERROR(CheckCount(shape[0], limits));
+  return request.raw_count == 1 ? SplitRawBytes(request.raw, shape[0])
+                                : SplitTypedBytes(request.contents, shape[0]);
+}
+
+StatusOr<TensorInfo> DescribeTensor(const Input& input) {
+  HP_ASSIGN_OR_RETURN(const DType dtype, ParseDatatype(input.datatype()));
+  return recipe::FromProto(recipe::ToProto({dtype, {input.shape().begin(), input.shape().end()}}));
+}
+
+StatusOr<rpc::Slices> ReadTensor(const Request& request, const TensorInfo& tensor,
+                                 const RequestLimits& limits) {
+  HP_ASSIGN_OR_RETURN(const int64_t size, ByteSize(tensor));
+  if (request.raw_count == 1) {
+    if (rpc::TotalSize(request.raw) == size) return request.raw;
+    return InvalidInput("raw_input_contents: ", rpc::TotalSize(request.raw), " bytes, but ",
+                        DatatypeName(tensor.dtype), " ", ShapeText(tensor.shape), " takes ", size);
+  }
+  if (size > limits.max_raw_bytes) {
+    return LimitExceeded("contents: ", size, " bytes in raw form are over the limit of ",
+                         limits.max_raw_bytes, " (--max-message-bytes)");
+  }
+  const auto element_size = static_cast<int64_t>(ElementSize(tensor.dtype));
+  return PackNumbers(request.contents, tensor.dtype, size / element_size);
+}
+
+// By the description alone: told by content, a damaged file would pass for a row of pixels.
+Kind KindOf(const TensorInfo& tensor, const v1::Recipe& recipe) {
+  const bool is_operator = recipe.has_onnx() && !recipe.onnx().image_as_nchw();
+  if (tensor.dtype == DType::kUint8 && tensor.shape.size() <= 2 && !is_operator &&
+      recipe.spatial().input_layout() == v1::LAYOUT_UNSPECIFIED) {
+    return Kind::kPaddedFiles;
+  }
+  return recipe.has_spatial() ? Kind::kPictures : Kind::kOperand;
+}
+
+// The layout of each picture, if the tensor's first axis is a batch.
+std::optional<v1::Layout> LayoutInBatch(const TensorInfo& tensor, v1::Layout given) {
+  const size_t rank = tensor.shape.size();
+  if (given == v1::LAYOUT_HW) return rank == 3 ? std::optional(given) : std::nullopt;
+  if (rank != 4) return std::nullopt;
+  if (given == v1::LAYOUT_UNSPECIFIED) {
+    const bool are_decoded_images = tensor.dtype == DType::kUint8 && tensor.shape.back() <= 4;
+    return are_decoded_images ? v1::LAYOUT_HWC : v1::LAYOUT_CHW;
+  }
+  return given == v1::LAYOUT_HWC || given == v1::LAYOUT_NHWC ? v1::LAYOUT_HWC : v1::LAYOUT_CHW;
+}
+
+// Makes `item` describe one input, and returns how many there are.
+int64_t DescribeInputs(Kind kind, TensorInfo tensor, v1::Item& item) {
+  if (kind == Kind::kPaddedFiles) return tensor.shape.size() == 2 ? tensor.shape.front() : 1;
+  int64_t count = 1;
+  const std::optional<v1::Layout> layout =
+      LayoutInBatch(tensor, item.recipe().spatial().input_layout());
+  if (kind == Kind::kPictures && layout) {
+    item.mutable_recipe()->mutable_spatial()->set_input_layout(*layout);
+    count = tensor.shape.front();
+    tensor.shape.erase(tensor.shape.begin());
+  }
+  *item.mutable_tensor() = recipe::ToProto(tensor);
+  return count;
+}
+
+// Padding stays on a file, which may itself end in zeros. The decoders stop at the file's end.
+Status CutTensor(const Request& request, const RequestLimits& limits, Inquiry& inquiry) {
+  HP_ASSIGN_OR_RETURN(const TensorInfo tensor, DescribeTensor(request.head.inputs(0)));
+  inquiry.kind = KindOf(tensor, inquiry.settings.item.recipe());
+  const int64_t count = DescribeInputs(inquiry.kind, tensor, inquiry.settings.item);
+  HP_RETURN_IF_ERROR(CheckCount(count, limits));
+  HP_ASSIGN_OR_RETURN(const rpc::Slices data, ReadTensor(request, tensor, limits));
+  const int64_t stride = rpc::TotalSize(data) / count;
+  for (int64_t i = 0; i < count; ++i) {
+    inquiry.inputs.push_back(rpc::Range(data, i * stride, (i + 1) * stride));
+  }
+  return {};
+}
+
+}  // namespace
+
+Status ParseRequest(const rpc::Slices& message, Request& request) {
+  HP_ASSIGN_OR_RETURN(rpc::SplitMessage raw,
+                      rpc::Split(message, Head::kRawInputContentsFieldNumber));
+  HP_ASSIGN_OR_RETURN(const rpc::SplitMessage input,
+                      rpc::Split(raw.rest, Head::kInputsFieldNumber));
+  if (Status status = ParseSmall(input.rest, request.head); !status.ok()) {
+    request.head.Clear();  // Its text may not be UTF-8.
+    return status;
+  }
+  if (const size_t size = request.head.id().size(); size > kMaxIdBytes) {
+    request.head.clear_id();
+    return InvalidInput("id: ", size, " bytes are over the limit of ", kMaxIdBytes);
+  }
+  HP_ASSIGN_OR_RETURN(rpc::SplitMessage contents,
+                      rpc::Split(input.field, Input::kContentsFieldNumber));
+  if (contents.occurrences > 1) return rpc::Malformed();
+  request.input_count = input.occurrences;
+  request.raw_count = raw.occurrences;
+  request.raw = std::move(raw.field);
+  request.contents = std::move(contents.field);
+  return ParseSmall(contents.rest, *request.head.add_inputs());
+}
+
+StatusOr<Inquiry> Interpret(const Request& request, const recipe::Catalog& catalog,
+                            const RequestLimits& limits) {
+  Inquiry inquiry;
+  HP_ASSIGN_OR_RETURN(inquiry.settings, ReadParameters(request.head, catalog));
+  HP_RETURN_IF_ERROR(CheckInput(request));
+  HP_ASSIGN_OR_RETURN(inquiry.outputs, ChooseOutputs(request.head, inquiry.settings.item.recipe()));
+  if (request.head.inputs(0).datatype() == kBytes) {
+    HP_ASSIGN_OR_RETURN(inquiry.inputs, ReadFiles(request, limits));
+  } else {
+    HP_RETURN_IF_ERROR(CutTensor(request, limits, inquiry));
+  }
+  return inquiry;
+}
+
+}  // namespace halfpixel::inference

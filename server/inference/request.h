@@ -1,0 +1,50 @@
+// From a ModelInferRequest to a batch of inputs with one recipe.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/inference/parameters.h"
+#include "server/rpc/wire.h"
+
+namespace halfpixel::inference {
+
+// A message whose tensor data is still in the transport's slices.
+struct Request {
+  oip::ModelInferRequest head;  // Of the inputs it has only the last, without its contents.
+  int input_count = 0;
+  int raw_count = 0;
+  rpc::Slices raw;
+  rpc::Slices contents;  // That input's InferTensorContents.
+};
+
+// On failure, `request.head` has as much as could be read, so that the error can carry the id.
+Status ParseRequest(const rpc::Slices& message, Request& request);
+
+struct RequestLimits {
+  int64_t max_inputs = 0;
+  int64_t max_raw_bytes = 0;  // For typed contents, which grow as they are packed.
+};
+
+// What a request comes to.
+struct Inquiry {
+  enum class Kind {
+    kFiles,
+    kPaddedFiles,
+    kPictures,  // A tensor, cut along its first axis unless it is a single picture.
+    kOperand,   // A tensor, resized whole. The output gets no batch axis.
+  };
+
+  Settings settings;  // Its item describes each input.
+  Kind kind = Kind::kFiles;
+  std::vector<rpc::Slices> inputs;
+  std::vector<std::string> outputs;
+};
+
+StatusOr<Inquiry> Interpret(const Request& request, const recipe::Catalog& catalog,
+                            const RequestLimits& limits);
+
+}  // namespace halfpixel::inference

@@ -1,0 +1,86 @@
+// An Open Inference request, from its bytes to a batch of inputs. An input is a byte for the size
+// of the transport's slices, then the message.
+#include <google/protobuf/stubs/logging.h>
+
+#include <string>
+
+#include "server/inference/request.h"
+#include "server/recipe/convert.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/slices.h"
+
+namespace halfpixel::fuzz {
+namespace {
+
+using inference::Inquiry;
+using inference::oip::ModelInferRequest;
+
+constexpr inference::RequestLimits kLimits{.max_inputs = 16, .max_raw_bytes = 1 << 16};
+
+template <typename Numbers>
+std::string BytesOf(const Numbers& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof numbers[0]};
+}
+
+void CompareWithProtobuf(const ModelInferRequest& whole, const Inquiry& inquiry) {
+  Require(whole.inputs_size() == 1, "the one input that protobuf finds");
+  const std::string& datatype = whole.inputs(0).datatype();
+  const auto& contents = whole.inputs(0).contents();
+  const bool is_raw = !whole.raw_input_contents().empty();
+  std::string joined;
+  for (int i = 0; i < std::ssize(inquiry.inputs); ++i) {
+    const std::string input = rpc::Flatten(inquiry.inputs[i]);
+    if (datatype == "BYTES" && !is_raw) {
+      Require(input == contents.bytes_contents(i), "the files that protobuf finds");
+    } else if (datatype == "BYTES") {
+      const auto length = static_cast<uint32_t>(input.size());
+      joined.append(reinterpret_cast<const char*>(&length), sizeof length);
+    }
+    joined += input;
+  }
+  if (is_raw) return Require(joined == whole.raw_input_contents(0), "no raw byte is lost");
+  const char* const promise = "the numbers that protobuf finds";
+  if (datatype == "INT32") Require(joined == BytesOf(contents.int_contents()), promise);
+  if (datatype == "UINT64") Require(joined == BytesOf(contents.uint64_contents()), promise);
+  if (datatype == "FP32") Require(joined == BytesOf(contents.fp32_contents()), promise);
+  if (datatype == "FP64") Require(joined == BytesOf(contents.fp64_contents()), promise);
+}
+
+void CheckSizes(const Inquiry& inquiry) {
+  Require(!inquiry.inputs.empty() && std::ssize(inquiry.inputs) <= kLimits.max_inputs,
+          "a batch is within the limit");
+  if (!inquiry.settings.item.has_tensor()) return;
+  const StatusOr<TensorInfo> tensor = recipe::FromProto(inquiry.settings.item.tensor());
+  RequireOk(tensor.status());
+  const StatusOr<int64_t> size = ByteSize(*tensor);
+  for (const rpc::Slices& input : inquiry.inputs) {
+    Require(size.ok() && rpc::TotalSize(input) == *size, "a tensor has the bytes of its shape");
+  }
+}
+
+void Check(Choices input) {
+  static const recipe::Catalog catalog = *recipe::Catalog::Load();
+  const size_t slice_bytes = 1 + input.Below(256);
+  const std::string_view message = input.Bytes(std::string_view::npos);
+  inference::Request request;
+  if (const Status status = inference::ParseRequest(Cut(message, slice_bytes), request);
+      !status.ok()) {
+    return RequireRefusal(status);
+  }
+  const StatusOr<Inquiry> inquiry = inference::Interpret(request, catalog, kLimits);
+  if (inquiry.status().code() == StatusCode::kNotFound) return;
+  if (!inquiry.ok()) return RequireRefusal(inquiry.status());
+  CheckSizes(*inquiry);
+  if (ModelInferRequest whole; whole.ParseFromString(std::string(message))) {
+    CompareWithProtobuf(whole, *inquiry);
+  }
+}
+
+}  // namespace
+}  // namespace halfpixel::fuzz
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const google::protobuf::LogSilencer quiet;  // About strings that are not UTF-8.
+  halfpixel::fuzz::Check(halfpixel::fuzz::Choices(halfpixel::fuzz::AsText(data, size)));
+  return 0;
+}
