@@ -44,7 +44,7 @@ def to_flags(fields):
 
 
 def test_every_recipe_flag_is_a_keyword_and_has_a_case():
-    source = (ROOT / "client/cli/recipe_flags.cc").read_text()
+    source = (ROOT / "server/recipe/flags.cc").read_text()
     flags = {flag.replace("-", "_") for flag in re.findall(r'"--([a-z-]+)"', source)}
     assert flags | {"format"} == set(halfpixel.Fields.__annotations__)
     assert flags | {"format"} == {name for case in CASES for name in case} | BASE_KEYWORDS
