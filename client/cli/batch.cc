@@ -98,6 +98,7 @@ StatusOr<bool> Batch::Resume(const Found& found, const std::string& origin) {
   if (!result) return false;
   HP_ASSIGN_OR_RETURN(const bool is_new, Claim(found, outputs));
   if (!is_new) return true;
+  for (const fs::path& output : outputs) parts_.destination.NoteFinished(output);
 
   if (parts_.report != nullptr && result->outputs().empty()) {  // The earlier run had no report.
     const StatusOr<Request> request = Load(found.path);
@@ -130,22 +131,25 @@ Status Batch::Plan(const Pending& pending, const Request& request) {
 void Batch::Finish(const std::string& id, const StatusOr<Reply>& reply) {
   const Pending pending = std::move(pending_.at(id));
   pending_.erase(id);
+  if (reply.ok()) PrintWarnings(pending.input, reply->result);
   if (const Status status = reply.ok() ? Write(pending, *reply) : reply.status(); status.ok()) {
-    Record({.input = pending.input, .outputs = pending.outputs, .result = reply->result});
+    Report({.input = pending.input, .outputs = pending.outputs, .result = reply->result});
   } else {
     Fail(pending.input, status);
   }
 }
 
+// Counts the file too, so that an interrupted run's summary agrees with the disk.
 Status Batch::Write(const Pending& pending, const Reply& reply) {
   if (reply.data.size() != pending.outputs.size()) {
     return {StatusCode::kInternal, "INTERNAL",
             Concat("the server gave ", Count(std::ssize(reply.data), "output"), ", not ",
                    pending.outputs.size())};
   }
-  PrintWarnings(pending.input, reply.result);
+  const std::unique_lock deferred = parts_.interrupts.Defer();
   for (int i = 0; i < reply.result.outputs_size(); ++i) {
     const fs::path& path = pending.outputs[i];
+    HP_RETURN_IF_ERROR(parts_.destination.CheckNotFinished(path));
     HP_ASSIGN_OR_RETURN(const std::string header, HeaderOf(reply.result.outputs(i)));
     const Status status =
         WriteAtomically(path, {header, reply.data[i]}, [&](const Descriptor& file) {
@@ -153,7 +157,9 @@ Status Batch::Write(const Pending& pending, const Reply& reply) {
           return parts_.receipts.Issue(file, path, *pending.origin, reply.result, i);
         });
     if (!status.ok()) return AboutFile("cannot write " + path.string(), status);
+    parts_.destination.NoteFinished(path);
   }
+  parts_.progress.Add(Fate::kResized, /*is_input=*/true);
   return {};
 }
 
@@ -173,6 +179,9 @@ std::vector<fs::path> Batch::OutputsOf(const Found& found, bool is_tensor,
 StatusOr<bool> Batch::Claim(const Found& found, const std::vector<fs::path>& outputs) {
   HP_ASSIGN_OR_RETURN(const bool is_new, parts_.destination.Claim(found, outputs));
   if (!is_new) Record({found.path, Fate::kSkipped, "DUPLICATE"});
+  if (is_new && parts_.arguments.resume && !parts_.arguments.dry_run) {
+    for (const fs::path& output : outputs) leftovers_.RemoveThoseOf(output);
+  }
   return is_new;
 }
 
@@ -198,6 +207,10 @@ void Batch::Fail(const fs::path& input, const Status& status) {
 
 void Batch::Record(const Outcome& outcome, bool is_input) {
   parts_.progress.Add(outcome.fate, is_input);
+  Report(outcome);
+}
+
+void Batch::Report(const Outcome& outcome) {
   if (parts_.report == nullptr) return;
   if (const Status status = parts_.report->Add(outcome); !status.ok()) Stop(status);
 }

@@ -7,6 +7,7 @@
 
 #include "client/cli/connection.h"
 #include "client/cli/destination.h"
+#include "client/cli/interrupts.h"
 #include "client/cli/outcome.h"
 #include "client/cli/receipts.h"
 #include "client/cli/report_file.h"
@@ -25,6 +26,7 @@ class Batch {
     Destination& destination;
     Receipts& receipts;
     Progress& progress;
+    Interrupts& interrupts;
     const ReportFile* report;  // May be null.
   };
 
@@ -54,10 +56,12 @@ class Batch {
 
   void Fail(const fs::path& input, const Status& status);
   void Record(const Outcome& outcome, bool is_input = true);
+  void Report(const Outcome& outcome);
   void Stop(const Status& cause);
 
   Parts parts_;
   std::map<std::string, Pending> pending_;
+  Leftovers leftovers_;
   int64_t next_id_ = 0;
   bool has_more_ = true;
   Status stop_cause_;

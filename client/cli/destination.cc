@@ -71,6 +71,12 @@ Status Refusal(const fs::path& output, std::string_view cause) {
 
 }  // namespace
 
+Destination::Destination(const Arguments& arguments)
+    : arguments_(&arguments),
+      scratch_("CREATE TABLE finished (device, inode, PRIMARY KEY (device, inode)) WITHOUT ROWID"),
+      insert_finished_(scratch_.Prepare("INSERT OR IGNORE INTO finished VALUES (?, ?)")),
+      find_finished_(scratch_.Prepare("SELECT 1 FROM finished WHERE device = ? AND inode = ?")) {}
+
 StatusOr<Destination> Destination::Create(const Arguments& arguments) {
   if (arguments.output.empty()) return InvalidOption("-o: the name is empty");
   if (arguments.output == "-") {
@@ -108,6 +114,18 @@ StatusOr<bool> Destination::Claim(const Found& input, const std::vector<fs::path
   if (is_new) return true;
   if (IdOf(claim->second) == IdOf(input.path)) return false;
   return Refusal(outputs.front(), "is the output of " + claim->second.string());
+}
+
+void Destination::NoteFinished(const fs::path& output) {
+  if (const std::optional<FileId> id = IdOf(output)) insert_finished_.Run(id->device, id->inode);
+}
+
+Status Destination::CheckNotFinished(const fs::path& output) {
+  const std::optional<FileId> id = IdOf(output);
+  if (!id || !find_finished_.Run(id->device, id->inode)) return {};
+  std::error_code ignored;  // Replacing a link to a file leaves the file.
+  if (fs::is_symlink(output, ignored) || fs::hard_link_count(output, ignored) > 1) return {};
+  return Refusal(output, "is another input's output, under another name");
 }
 
 fs::path Destination::PathFor(const Found& input, v1::Format format) const {

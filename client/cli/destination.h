@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/arguments.h"
+#include "client/cli/scratch.h"
 #include "client/cli/walker.h"
 #include "halfpixel/status.h"
 #include "halfpixel/v1/recipe.pb.h"
@@ -31,8 +32,13 @@ class Destination {
   // has. Inputs must come in a Walker's order.
   StatusOr<bool> Claim(const Found& input, const std::vector<fs::path>& outputs);
 
+  // Paths that differ may still be one file: through a linked folder, or where case is ignored.
+  // The check fails if writing `output` would replace one that was noted.
+  void NoteFinished(const fs::path& output);
+  Status CheckNotFinished(const fs::path& output);
+
  private:
-  explicit Destination(const Arguments& arguments) : arguments_(&arguments) {}
+  explicit Destination(const Arguments& arguments);
 
   fs::path PathFor(const Found& input, v1::Format format) const;
 
@@ -40,6 +46,9 @@ class Destination {
   std::optional<v1::Format> file_format_;
   fs::path current_stem_;
   std::map<fs::path, fs::path> claims_;  // First output to input, for the current stem.
+  Scratch scratch_;
+  Scratch::Statement insert_finished_;
+  Scratch::Statement find_finished_;
 };
 
 // Fails if writing one of `outputs` would destroy an input, or what is not an ordinary file.

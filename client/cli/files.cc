@@ -10,7 +10,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "client/cli/interrupts.h"
+#include "client/cli/digest.h"
 #include "core/base/errors.h"
 
 namespace halfpixel::cli {
@@ -30,11 +30,18 @@ bool Link(const Descriptor& unnamed, const fs::path& path) {
   return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
-// Random, since programs on several machines may share a folder.
-const std::string& TemporaryName() {
-  static const std::string name =
-      Concat(".halfpixel-", getpid(), "-", std::random_device()(), ".tmp");
-  return name;
+constexpr char kTemporaryPrefix[] = ".halfpixel-";
+constexpr char kTemporarySuffix[] = ".tmp";
+
+// How the names of this file's temporaries start. Its own name may be too long to add to.
+std::string TemporaryPrefixOf(const fs::path& path) {
+  return kTemporaryPrefix + Digest({path.filename().native()});
+}
+
+// Partly random, since programs on several machines may write the same file.
+fs::path TemporaryOf(const fs::path& path) {
+  static const std::string ending = Concat("-", std::random_device()(), kTemporarySuffix);
+  return FolderOf(path) / (TemporaryPrefixOf(path) + ending);
 }
 
 // Closes `file`, which is at `current`, and moves it to `path`. It is removed if that fails, or if
@@ -150,13 +157,12 @@ StatusOr<std::string> ReadHead(const fs::path& path, size_t count) {
 Status WriteAtomically(const fs::path& path, std::initializer_list<std::string_view> parts,
                        const std::function<Status(const Descriptor&)>& before_naming) {
   HP_RETURN_IF_ERROR(MakeFolderOf(path));
-  const fs::path temporary = FolderOf(path) / TemporaryName();
+  const fs::path temporary = TemporaryOf(path);
   const auto fill = [&](const Descriptor& file) -> Status {
     HP_RETURN_IF_ERROR(file.Write(parts));
     return before_naming(file);
   };
 
-  const InterruptsDeferred deferred;
   if (Descriptor unnamed = OpenUnnamed(FolderOf(path)); unnamed.is_open()) {
     HP_RETURN_IF_ERROR(fill(unnamed));
     if (Link(unnamed, path)) return Settle({}, unnamed, path, path);
@@ -165,6 +171,24 @@ Status WriteAtomically(const fs::path& path, std::initializer_list<std::string_v
   Descriptor named(open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
   if (!named.is_open()) return SystemError();
   return Settle(fill(named), named, temporary, path);
+}
+
+void Leftovers::RemoveThoseOf(const fs::path& path) {
+  std::error_code error;  // What cannot be tidied does no harm.
+  if (FolderOf(path) != folder_) {
+    folder_ = FolderOf(path);
+    names_.clear();
+    for (fs::directory_iterator child(folder_, error); !error && child != fs::directory_iterator();
+         child.increment(error)) {
+      const std::string name = child->path().filename();
+      if (name.starts_with(kTemporaryPrefix) && name.ends_with(kTemporarySuffix)) {
+        names_.push_back(name);
+      }
+    }
+  }
+  for (const std::string& name : names_) {
+    if (name.starts_with(TemporaryPrefixOf(path))) fs::remove(folder_ / name, error);
+  }
 }
 
 }  // namespace halfpixel::cli

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "halfpixel/status.h"
 
@@ -78,9 +79,21 @@ StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes, size_t sl
 StatusOr<std::string> ReadHead(const fs::path& path, size_t count);
 
 // Makes `path` hold `parts`, laid end to end, creating its folders. It either succeeds or leaves
-// `path` as it was, with nothing beside it, even if the program is interrupted. `before_naming` is
+// `path` as it was, with nothing beside it unless the program ends meanwhile. `before_naming` is
 // given the complete file before it appears. For one thread.
 Status WriteAtomically(const fs::path& path, std::initializer_list<std::string_view> parts,
                        const std::function<Status(const Descriptor&)>& before_naming);
+
+// The temporary files of programs that were killed in WriteAtomically. They are found by the file
+// that they were to become, so those of a program that is writing other files are left alone.
+class Leftovers {
+ public:
+  // Lists the folder whenever it is not that of the last call.
+  void RemoveThoseOf(const fs::path& path);
+
+ private:
+  fs::path folder_;
+  std::vector<std::string> names_;
+};
 
 }  // namespace halfpixel::cli

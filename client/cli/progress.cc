@@ -66,6 +66,7 @@ void Progress::Add(Fate fate, bool is_input) {
 
 void Progress::Summarize(bool dry_run) {
   Stop();
+  const std::lock_guard lock(mutex_);
   const std::chrono::duration<double> elapsed = Clock::now() - start_;
   const std::string done =
       dry_run ? "Would resize " + Count(CountOf(Fate::kPlanned), "file")

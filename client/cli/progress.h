@@ -29,7 +29,7 @@ class Progress {
   // `is_input` is false for a file that AddInput did not count.
   void Add(Fate fate, bool is_input);
 
-  // Stops showing progress and prints the summary.
+  // Stops showing progress and prints the summary. Once, from any thread.
   void Summarize(bool dry_run);
 
   bool any_failed() const { return CountOf(Fate::kFailed) > 0; }

@@ -15,9 +15,17 @@ Status AddListedFiles(const std::string& list, Walker& walker) {
   return status.ok() ? status : InvalidOption("--files-from ", list, ": ", status.message());
 }
 
+void Conclude(const Arguments& arguments, Progress& progress, const Status& stop_cause) {
+  if (!stop_cause.ok()) PrintError("stopped before the end: " + stop_cause.message());
+  progress.Summarize(arguments.dry_run);
+}
+
 StatusOr<int> RunBatch(const Arguments& arguments, const Connection& connection, const Order& order,
                        Destination& destination, Shard shard) {
   Progress progress(arguments.report == "-" ? std::cerr : std::cout);
+  std::optional<Interrupts> interrupts(std::in_place, [&] {
+    Conclude(arguments, progress, {StatusCode::kCancelled, "CANCELLED", "interrupted"});
+  });
   Walker walker(arguments.inputs, arguments.output, shard, [&progress] { progress.AddInput(); });
   if (arguments.files_from) HP_RETURN_IF_ERROR(AddListedFiles(*arguments.files_from, walker));
 
@@ -34,10 +42,10 @@ StatusOr<int> RunBatch(const Arguments& arguments, const Connection& connection,
   progress.EndListing();
 
   const Status status = Batch({arguments, connection, order, walker, destination, receipts,
-                               progress, report ? &*report : nullptr})
+                               progress, *interrupts, report ? &*report : nullptr})
                             .Run();
-  if (!status.ok()) PrintError("stopped before the end: " + status.message());
-  progress.Summarize(arguments.dry_run);
+  interrupts.reset();  // So that there is one summary.
+  Conclude(arguments, progress, status);
   return status.ok() && !progress.any_failed() ? kExitSuccess : kExitFailure;
 }
 

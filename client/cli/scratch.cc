@@ -53,10 +53,6 @@ Scratch::Statement::Statement(sqlite3_stmt* statement) : statement_(statement, s
 
 bool Scratch::Statement::NextRow() { return Check(sqlite3_step(statement_.get())) == SQLITE_ROW; }
 
-int64_t Scratch::Statement::Integer(int column) const {
-  return sqlite3_column_int64(statement_.get(), column);
-}
-
 std::string_view Scratch::Statement::Bytes(int column) const {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
   return {data, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};

@@ -27,7 +27,6 @@ class Scratch {
     }
     bool NextRow();
 
-    int64_t Integer(int column) const;
     std::string_view Bytes(int column) const;  // Valid until the next row.
 
    private:

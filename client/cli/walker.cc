@@ -18,10 +18,14 @@ fs::path StemOf(const fs::path& folder, const fs::path& path) {
 
 bool IsHidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
 
-// A listed file keeps its folders, unless they would lead out of the output folder.
+// A listed file keeps its folders, less what would lead out of the output folder, as in tar. A
+// root that the names have in common would move with the list, from one run to the next.
 fs::path MirroredFolder(const fs::path& path) {
-  const fs::path folder = path.lexically_normal().parent_path();
-  return folder.is_absolute() || (!folder.empty() && *folder.begin() == "..") ? fs::path() : folder;
+  fs::path folder;
+  for (const fs::path& part : path.lexically_normal().parent_path().relative_path()) {
+    if (part != "..") folder /= part;
+  }
+  return folder;
 }
 
 // For a file that was not named on the command line.

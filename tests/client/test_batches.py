@@ -24,7 +24,7 @@ SMALL = ("--size", "8x6")
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\0"])
-def test_a_list_keeps_relative_folders(succeed, picture, inputs, outputs, tmp_path, end):
+def test_a_list_keeps_its_folders(succeed, picture, inputs, outputs, tmp_path, end):
     kept = [
         "a.png",
         "with space/a.png",
@@ -38,8 +38,17 @@ def test_a_list_keeps_relative_folders(succeed, picture, inputs, outputs, tmp_pa
     skipped = [".hidden.png", "notes.txt", "dot", "./a.png"]
     call = ("resize", "--files-from", "-", "-o", outputs)
     summary = succeed(*call, input=end.join(names + skipped), cwd=inputs)
-    assert tree(outputs) == {*kept, "dot/b.png", "c.png", "d.png"}
+    assert tree(outputs) == {*kept, "dot/b.png", "up/c.png", str(inputs / "far/d.png")[1:]}
     assert "4 skipped" in summary
+
+
+def test_absolute_names_in_a_list_do_not_clash(succeed, picture, inputs, outputs):
+    pixels = {inputs / name: picture(inputs / name) for name in ("cats/1.png", "dogs/1.png")}
+    names = [*map(str, pixels), f"/..{inputs}/dogs/../cats/1.png"]
+    succeed("resize", "--files-from", "-", "-o", outputs, input="\n".join(names))
+    assert len(tree(outputs)) == 2
+    for path, expected in pixels.items():
+        assert np.array_equal(Image.open(f"{outputs}{path}"), expected)
 
 
 def test_a_list_has_the_same_safeguards(cli, picture, inputs):

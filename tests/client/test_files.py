@@ -1,5 +1,6 @@
 """Which files `halfpixel resize` reads, and how it keeps them and its outputs safe."""
 
+import fcntl
 import os
 import re
 import resource
@@ -127,6 +128,29 @@ def test_inputs_that_would_share_an_output_are_reported(cli, picture, inputs, ou
     assert len(tree(outputs)) == 4
 
 
+def test_two_paths_to_one_output_are_a_clash(cli, picture, inputs, outputs):
+    """A file system that ignores case does the same to a.png and A.png."""
+    pixels = {name: picture(inputs / name / "a.png") for name in ("x", "y")}
+    (outputs / "x").mkdir(parents=True)
+    (outputs / "y").symlink_to("x")
+    for done in ("Resized 1 file", "1 failed"):
+        run = cli("resize", inputs, "-o", outputs, "--resume")
+        assert run.returncode == 1 and done in run.stdout
+        (winner,) = (name for name in pixels if f"{inputs / name}/a.png: " not in run.stderr)
+        assert np.array_equal(Image.open(outputs / "x/a.png"), pixels[winner])
+
+
+@pytest.mark.parametrize("link", [Path.hardlink_to, Path.symlink_to])
+def test_a_link_to_a_kept_output_is_no_clash(succeed, picture, inputs, outputs, link):
+    picture(inputs / "a.png")
+    succeed("resize", inputs, "-o", outputs)
+    pixels = picture(inputs / "b.png")
+    link(outputs / "b.png", outputs / "a.png")
+    assert "1 already done" in succeed("resize", inputs, "-o", outputs, "--resume")
+    assert np.array_equal(Image.open(outputs / "b.png"), pixels)
+    assert not np.array_equal(Image.open(outputs / "a.png"), pixels)
+
+
 def test_a_file_named_twice_is_done_once(succeed, picture, inputs, outputs):
     picture(inputs / "a.png")
     assert "1 file " in succeed("resize", inputs, inputs / "a.png", "-o", outputs)
@@ -149,6 +173,7 @@ def test_a_failed_write_leaves_the_old_output_and_nothing_else(cli, inputs, outp
 
 
 def test_a_full_disk_stops_the_run_and_resume_finishes_it(inputs, outputs, tmp_path):
+    """On a real disk. test_resume.py has a simulated one, for systems that allow no mounts."""
     for index in range(200):
         np.save(inputs / f"{index:03}.npy", np.full(10_000, index, np.uint8))
     outputs.mkdir()
@@ -172,15 +197,32 @@ def test_a_full_disk_stops_the_run_and_resume_finishes_it(inputs, outputs, tmp_p
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_only_whole_outputs(inputs, outputs, number):
+def test_an_interrupt_leaves_whole_outputs_and_a_true_summary(inputs, outputs, number):
     for index in range(100):
         np.save(inputs / f"{index:03}.npy", np.full(1000, index, np.uint8))
-    with endless_run(inputs, outputs, "--scales", "1000") as (process, _):
+    with endless_run(inputs, outputs, "--scales", "1000", stdout=subprocess.PIPE) as (process, _):
         wait_until(lambda: any(outputs.glob("*.npy")))
         process.send_signal(number)
-        assert process.wait(30) == -number
+        summary, errors = process.communicate(timeout=30)
+    assert process.returncode == -number and errors.endswith(b"interrupted\n")
+    counts = re.search(rb"Resized (\d+) .*, (\d+) not tried\n\Z", summary).groups()
+    assert [*map(int, counts)] == [len(tree(outputs)), 101 - len(tree(outputs))]
     for name in tree(outputs):
         assert np.array_equal(np.load(outputs / name), np.full(1_000_000, int(name[:3])))
+
+
+@pytest.mark.parametrize("reader", ["stuck", "gone"])
+def test_an_interrupt_does_not_depend_on_a_reader_of_the_summary(inputs, outputs, reader):
+    out, into = os.pipe()
+    os.write(into, bytes(fcntl.fcntl(into, fcntl.F_GETPIPE_SZ)))
+    with endless_run(inputs, outputs, stdout=into) as (process, pipe), pipe.open("wb"):
+        process.send_signal(signal.SIGINT)
+        if reader == "gone":
+            assert b"interrupted" in process.stderr.readline()
+            os.dup2(into, out)  # Closes the reading end.
+        assert process.wait(30) == -signal.SIGINT
+    os.close(out)
+    os.close(into)
 
 
 def test_a_lost_server_ends_the_run_with_one_error(start_server, picture, inputs, outputs):

@@ -71,16 +71,43 @@ def test_after_a_kill(cli, resize, environment, inputs, outputs, tmp_path, momen
     call = ("resize", inputs, *RECIPE, *boxes, "-o")
     killed = cli(*call, outputs, env=environment | {"KILL_AT": str(moment)})
     assert killed.returncode == -signal.SIGKILL
-    if "LIKE_NFS" in environment:
-        for temporary in outputs.rglob(".halfpixel-*.tmp"):
-            temporary.unlink()
-    left = tree(outputs)
+    left = {name for name in tree(outputs) if not Path(name).match(".halfpixel-*.tmp")}
+    assert "LIKE_NFS" in environment or left == tree(outputs)
     assert len(left) == moment // 2
     finished = {name for name in left if not boxes or name.replace("_0", "_1") in left}
 
     cli(*call, tmp_path / "expected", check=True)
     assert resize(*RECIPE, *boxes, "--resume") == tree(tmp_path / "expected") - finished
     assert contents(outputs) == contents(tmp_path / "expected")
+
+
+def test_only_the_run_that_has_an_output_clears_its_temporary(
+    cli, resize, environment, inputs, outputs
+):
+    """The kill comes while a finished output is being replaced, so the resumed run keeps that."""
+    resize(*RECIPE)
+    moment = "1" if "LIKE_NFS" in environment else "4"  # Just before the first renaming.
+    cli("resize", inputs / "a.png", "-o", outputs, *RECIPE, env=environment | {"KILL_AT": moment})
+    (temporary,) = outputs.glob(".halfpixel-*.tmp")
+    resize(*RECIPE, "--resume", source=inputs / "b.png")
+    resize(*RECIPE, "--resume", "--dry-run")
+    assert temporary.exists()
+    assert resize(*RECIPE, "--resume") == set() and tree(outputs) == ALL
+
+
+def test_after_a_full_disk(cli, succeed, environment, inputs, outputs, tmp_path):
+    for index in range(200):
+        np.save(inputs / f"{index:03}.npy", np.full(10_000, index, np.uint8))
+    call = ("resize", inputs, "-o", outputs, "--resume")
+    run = cli(*call, "--report", tmp_path / "r.jsonl", env=environment | {"ROOM": "55000"})
+    assert run.returncode == 1 and "Resized 5 files" in run.stdout and "not tried" in run.stdout
+    assert "the disk is full" in run.stderr.splitlines()[-1]
+    lines = read_report(tmp_path / "r.jsonl")
+    assert {line.get("reason") for line in lines} == {None, "DISK_FULL"}
+    written = {Path(line["input"]).name for line in lines if line["status"] == "ok"}
+    assert contents(outputs) == {name: (inputs / name).read_bytes() for name in written}
+    assert "5 already done" in succeed(*call, env=environment)
+    assert contents(outputs) == contents(inputs)
 
 
 @pytest.mark.parametrize("change", ["--filter linear", "--color bgr", "--box 0,0,9,9"])
@@ -185,14 +212,12 @@ def test_version_1_of_the_journal_and_the_report(cli, sample):
         assert all(new[name][key] == line[key] for key in line.keys() - {"message"})
 
 
-def test_version_1_of_the_attribute(cli, sample):
+def test_version_1_of_the_attribute(cli, shim, sample):
     journal = sample / "out/.halfpixel-resume-0-of-1"
-    try:
-        os.setxattr(sample / "out/a.npy", "user.halfpixel", journal.read_bytes().splitlines()[0])
-    except OSError as error:
-        pytest.skip(f"this file system has no extended attributes: {error}")
+    pretence = {"LD_PRELOAD": str(shim), "ATTRIBUTE": journal.read_text().splitlines()[0]}
     journal.unlink()
-    assert "1 already done" in cli(*SAMPLE_CALL, cwd=sample).stdout
+    run = cli(*SAMPLE_CALL, cwd=sample, env=clean_environment() | pretence)
+    assert "1 already done" in run.stdout
 
 
 def test_an_output_that_two_runs_vouch_for_is_redone(cli, sample):
