@@ -68,6 +68,20 @@ def test_results_come_while_the_source_waits(loop, server):
     assert run(loop, main()).shape == (16, 1)
 
 
+def test_a_source_that_is_cancelled_ends_the_map(loop, server):
+    async def sources():
+        download = asyncio.create_task(asyncio.Event().wait())
+        download.cancel()
+        yield await download
+
+    async def main():
+        async with halfpixel.AsyncClient(server.address) as client:
+            with pytest.raises(asyncio.CancelledError):
+                await collect(client.map(sources()))
+
+    run(loop, main())
+
+
 def test_one_client_serves_one_event_loop_after_another(run_python, server):
     script = """
         import asyncio, sys, halfpixel, numpy as np

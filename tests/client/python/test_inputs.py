@@ -102,6 +102,12 @@ def test_a_pillow_image_keeps_its_samples(client, mode):
     assert_array_equal(client.resize(picture(mode), color="indices")[..., 0], picture(mode))
 
 
+def test_a_pillow_image_in_native_order_keeps_its_16_bits(client):
+    samples = np.asarray(picture("I;16"))
+    image = Image.frombytes("I;16N", (16, 12), samples.tobytes())
+    assert_array_equal(client.resize(image)[..., 0], samples)
+
+
 @pytest.mark.parametrize("file_format", ["JPEG", "PNG", "TIFF", "WEBP"])
 @pytest.mark.parametrize("mode", ["RGB", "LA"])
 def test_a_pillow_image_is_taken_as_pillow_shows_it(client, file_format, mode):

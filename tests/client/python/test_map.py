@@ -1,5 +1,6 @@
 """Streams of items."""
 
+import io
 import itertools
 import threading
 import time
@@ -36,6 +37,17 @@ def test_order_is_kept_when_later_items_finish_first(either):
     sources = (np.full((side, side), index, np.uint8) for index, side in enumerate(sides))
     assert [output[0, 0] for output in either.map(sources, **SLOW_FIELDS)] == list(range(100))
     assert list(either.map([])) == []
+
+
+@pytest.mark.parametrize("fields", [{}, {"size": 4}], ids=str)
+def test_a_mistyped_preset_is_raised_with_a_suggestion_and_never_yielded(either, fields):
+    with pytest.raises(halfpixel.InvalidRecipeError, match='did you mean "imagenet"'):
+        next(either.map(Counted(), preset="imagnet", errors="yield", **fields))
+
+
+def test_a_file_is_not_taken_for_its_lines(either):
+    with pytest.raises(TypeError, match="resize takes one"):
+        either.map(io.BytesIO(b"one\ntwo"))
 
 
 @pytest.mark.parametrize("limit", [{"max_in_flight": 5}, {"max_bytes": 5 * 16}], ids=str)

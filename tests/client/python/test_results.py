@@ -1,10 +1,12 @@
 """Details, geometry, boxes and explain."""
 
+import io
 import pickle
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import halfpixel
 from support.samples import encode, noise
@@ -88,6 +90,22 @@ def test_explain_foretells_resize(either):
     assert explanation.memory_bytes >= result.data.nbytes
     boxes = [(0, 0, 4, 2), (0, 0, 1, 3)]
     assert either.explain(file, box=boxes).output_shapes == ((2, 4, 3), (3, 1, 3))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "LA"])
+def test_explain_takes_a_pillow_image_larger_than_a_message(client, start_server, mode):
+    image = Image.new(mode, (2000, 1000))
+    file = io.BytesIO()
+    image.save(file, "TIFF" if mode == "RGB" else "PNG", compress_level=0)
+    with halfpixel.Client(start_server("--max-message-bytes", "2MiB").address) as strict:
+        assert strict.explain(image, fit=8) == client.explain(file.getvalue(), fit=8)
+        with pytest.raises(halfpixel.ResourceExhaustedError, match="--max-message-bytes"):
+            strict.explain(file.getvalue(), fit=8)
+
+
+def test_explain_names_a_missing_file(client):
+    with pytest.raises(FileNotFoundError, match=r"^gone\.jpg: "):
+        client.explain("gone.jpg")
 
 
 def test_explain_neither_packs_nor_sends_an_array(client):

@@ -41,7 +41,7 @@ class AsyncStream:
         self._backlog = backlog
         self._deadline = deadline
         self._changed = asyncio.Event()
-        self._failure: Exception | None = None
+        self._failure: BaseException | None = None
 
     async def run(self) -> None:
         """Makes calls until the backlog has ended and is answered."""
@@ -93,7 +93,7 @@ class AsyncStream:
     async def _note_failure(self, work: Callable[[], Awaitable[None]]) -> None:
         try:
             await work()
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:  # The source may raise that too.
             self._failure = error
             self._changed.set()
 

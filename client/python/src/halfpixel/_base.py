@@ -1,5 +1,6 @@
 """What Client and AsyncClient share: their settings, and every step that is not I/O."""
 
+import io
 import os
 from collections.abc import Generator, Mapping
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -121,7 +122,7 @@ class BaseClient(Generic[ChannelT]):
             info = yield from self._info()
             presets = self._presets = {preset.name: preset.recipe for preset in info.presets}
         if name not in presets:
-            message = f'preset: unknown preset "{name}". Known: {", ".join(presets)}'
+            message = f'preset: unknown name "{name}"{_fields.advice(name, [*presets])}'
             raise InvalidRecipeError(message, reason="UNKNOWN_PRESET")
         return presets[name]
 
@@ -154,16 +155,21 @@ class BaseClient(Generic[ChannelT]):
         if order.wants_list and not order.boxes:
             raise InvalidRecipeError("box: with no boxes there is nothing to explain")
         if shape is None:
-            payload = _inputs.load(source, pixels=False)
+            try:
+                payload = _inputs.load(source, pixels=False)
+            except Error as error:
+                _inputs.name_in(error, _inputs.path_of(source))
+                raise
         else:
             payload = Payload(memoryview(b""), _dtypes.tensor_info(input_dtype, tuple(shape)))
         request = pb.ExplainRequest(item=order.item(payload), data=bytes(payload.data))
-        response = yield "Explain", request.SerializeToString()
-        return _results.to_explanation(pb.ExplainResponse.FromString(response))
+        response = pb.ExplainResponse.FromString((yield "Explain", request.SerializeToString()))
+        response.cost.memory_bytes += payload.omitted_bytes
+        return _results.to_explanation(response)
 
 
 def check_map(sources: object, errors: str) -> None:
-    if isinstance(sources, str | bytes | bytearray | os.PathLike):
+    if isinstance(sources, str | bytes | bytearray | os.PathLike | io.BufferedIOBase):
         raise TypeError("map takes many inputs; resize takes one")
     if errors not in ("raise", "yield"):
         raise InvalidArgumentError(f'errors: {errors!r} is not "raise" or "yield"')
@@ -175,6 +181,6 @@ def deliver(
     value = request.value(details)
     if isinstance(value, Error):
         value.index = index
-        if errors == "raise":
+        if errors == "raise" or value.reason == "UNKNOWN_PRESET":  # That is no item's fault.
             raise value
     return value

@@ -130,6 +130,11 @@ def from_call(failure: Any, unreachable: str) -> Error:
     # A cancellation that is not ours is a proxy's way of reporting a lost connection.
     if code in ("UNAVAILABLE", "CANCELLED") or cut_short:
         return UnavailableError(f"{unreachable}: {message}")
+    if code == "RESOURCE_EXHAUSTED" and "larger than max" in message:
+        message = (
+            "explain and import_recipe send a file in one message, and this one is over the "
+            f"server's --max-message-bytes: {message}"
+        )
     return _typed(code, "", message)
 
 

@@ -173,12 +173,17 @@ def _suggest(word: str, known: Sequence[str]) -> str:
     return f'; did you mean "{closest[0]}"?' if closest else "."
 
 
+def advice(word: str, known: Sequence[str]) -> str:
+    """The end of a message about a word that is not known."""
+    return f"{_suggest(word, known)} Known: {', '.join(known)}"
+
+
 def _enum_number(enum: Any, word: str) -> int:
     unspecified, *values = enum.values
     prefix = unspecified.name.removesuffix("UNSPECIFIED")
     numbers: dict[str, int] = {v.name.removeprefix(prefix).lower(): v.number for v in values}
     if word not in numbers:
-        raise ValueError(f"unknown value{_suggest(word, [*numbers])} Known: {', '.join(numbers)}")
+        raise ValueError(f"unknown value{advice(word, [*numbers])}")
     return numbers[word]
 
 

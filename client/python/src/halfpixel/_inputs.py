@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from halfpixel import _dtypes
-from halfpixel._errors import InvalidInputError, MissingInputError
+from halfpixel._errors import Error, InvalidInputError, MissingInputError
 from halfpixel.v1.tensor_pb2 import TensorInfo
 
 _NPY_MAGIC = b"\x93NUMPY"
 _TIFF_MODES = {"L", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B"}
 _PNG_MODES = {"1", "P", "LA"}
+_HEADER_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +33,27 @@ class Payload:
     data: memoryview
     tensor: TensorInfo | None = None  # None for an image file.
     borrowed: bool = False  # The caller can still change the data.
+    omitted_bytes: int = 0  # What an image file has after `data`.
 
 
 def path_of(source: object) -> str | None:
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
 
 
+def name_in(error: Error, path: str | None) -> Error:
+    if path is not None:
+        error.args = (f"{path}: {error}",)
+    return error
+
+
 def load(source: Any, *, pixels: bool = True) -> Payload:
-    """Without `pixels`, an array is only described. Raises only InvalidInputError."""
+    """Without `pixels`, an array or a Pillow image is only described. Raises InvalidInputError."""
     try:
         content = _read(source)
+        if not pixels and _is_a(source, "PIL.Image", "Image"):
+            # Only in a file of our own making are all the headers sure to come first.
+            head = memoryview(bytes(content[:_HEADER_BYTES]))
+            return Payload(head, omitted_bytes=len(content) - len(head))
         if not isinstance(content, np.ndarray):
             return Payload(content, borrowed=not isinstance(content.obj, bytes))
         tensor = _dtypes.tensor_info(content.dtype, content.shape)
@@ -86,7 +98,9 @@ def _from_file(file: bytes | bytearray | memoryview) -> memoryview | NDArray[Any
 
 def _encode(image: Any) -> bytes:
     """An uncompressed file. Unlike an array, it keeps the meaning of alpha, palettes and CMYK."""
-    if image.mode not in _TIFF_MODES | _PNG_MODES:
+    if image.mode == "I;16N":  # Pillow's conversions would clip it to 8 bits.
+        image = sys.modules["PIL.Image"].frombytes("I;16", image.size, image.tobytes())
+    elif image.mode not in _TIFF_MODES | _PNG_MODES:
         image = image.convert({"La": "LA", "PA": "RGBA", "RGBa": "RGBA"}.get(image.mode, "RGB"))
     elif image.format == "TIFF":
         image = image.copy()  # Or Pillow would write the original's tags again.

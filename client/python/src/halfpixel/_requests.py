@@ -41,9 +41,7 @@ class Request:
         """What the caller gets, or else the error."""
         assert self.outcome is not None
         if isinstance(self.outcome, Error):
-            if self.path is not None:
-                self.outcome.args = (f"{self.path}: {self.outcome}",)
-            return self.outcome
+            return _inputs.name_in(self.outcome, self.path)
         values = self.outcome.results() if details else self.outcome.outputs()
         return values if self.wants_list else values[0]
 
