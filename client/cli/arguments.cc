@@ -233,6 +233,7 @@ std::variant<Arguments, int> ParseArguments(int argc, const char* const* argv) {
     PrintError(Complaint(app, error));
     return kExitWrongCall;
   }
+  if (arguments.report == "/dev/stdout") arguments.report = "-";
   return arguments;
 }
 

@@ -53,7 +53,9 @@ StatusOr<Descriptor> Open(const fs::path& path, const Arguments& arguments) {
 
 StatusOr<ReportFile> ReportFile::Create(const Arguments& arguments) {
   const std::string& name = *arguments.report;
+  // Opening a standard stream anew would empty a log behind it, and write over its other lines.
   if (name == "-") return ReportFile("the report", Descriptor(dup(STDOUT_FILENO)));
+  if (name == "/dev/stderr") return ReportFile("the report", Descriptor(dup(STDERR_FILENO)));
   StatusOr<Descriptor> file = Open(name, arguments);
   if (!file.ok()) return AboutFile("--report " + name, file.status());
   return ReportFile(name, *std::move(file));

@@ -18,6 +18,7 @@ import pytest
 from PIL import Image
 
 from support.batches import contents, endless_run, read_report, tree
+from support.paths import BIN
 from support.server import wait_until
 
 SMALL = ("--size", "8x6")
@@ -157,6 +158,17 @@ def test_a_report_that_cannot_grow_stops_the_run_and_has_whole_lines(cli, inputs
     )
     assert run.returncode == 1 and f"cannot write {report}" in run.stderr
     assert "not tried" in run.stdout and 0 < len(read_report(report)) < 200
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_report_to_a_standard_stream_adds_to_its_log(picture, inputs, outputs, stream):
+    picture(inputs / "a.png")
+    log = inputs.parent / "log"
+    log.write_text('{"status": "earlier"}\n')
+    call = [BIN / "halfpixel", "resize", inputs, "-o", outputs, "--report", f"/dev/{stream}"]
+    with log.open("a") as file:
+        subprocess.run(call, check=True, timeout=120, **{stream: file})
+    assert [line["status"] for line in read_report(log)] == ["earlier", "ok"]
 
 
 def test_two_runs_cannot_write_one_report(cli, inputs, outputs, tmp_path):
