@@ -189,7 +189,7 @@ struct Server::Impl {
     const bool rests = idle_ticks == std::chrono::seconds(1) / kTick;
     if (!workshop.heap) return;
     workshop.heap->MakeRoom(rests ? runner->limits().memory_budget_bytes : 0);
-    backend.overgrown = workshop.heap->overgrown();
+    backend.spare_bytes = workshop.heap->spare_bytes();
   }
 
   void Shutdown() {

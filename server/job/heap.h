@@ -29,8 +29,8 @@ class HeapGuard {
   // `bytes` more.
   void MakeRoom(int64_t bytes);
 
-  // Whether the process has grown by more than the whole budget.
-  bool overgrown() const { return ResidentBytes() > limit_; }
+  // What the process may still grow by within the budget. Negative once it has outgrown it.
+  int64_t spare_bytes() const { return limit_ - ResidentBytes(); }
 
  private:
   const int64_t limit_;

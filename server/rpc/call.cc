@@ -17,6 +17,11 @@ namespace {
 // First chunks may take this part of the budget, but a small budget still gets a few.
 constexpr int64_t kFirstChunkShare = 4;
 constexpr int64_t kFewestFirstChunks = 16;
+constexpr int64_t kQuietStreamsPerSeat = 3;  // If all spoke at once, they would fill the budget.
+
+int64_t SeatsWithin(int64_t budget_bytes) {
+  return std::max(budget_bytes / kFirstChunkShare / int64_t{kChunkBytes}, kFewestFirstChunks);
+}
 
 }  // namespace
 
@@ -95,8 +100,8 @@ Backend::Backend(const ServerOptions& options, job::Runner& runner)
       intake(workshop.memory,
              {max_items_in_flight, options.max_queued_calls, options.max_message_bytes}),
       open_streams(options.max_streams),
-      first_chunks(std::max(workshop.memory.capacity() / kFirstChunkShare / int64_t{kChunkBytes},
-                            kFewestFirstChunks)) {}
+      first_chunks(SeatsWithin(workshop.memory.capacity())),
+      quiet_streams(kQuietStreamsPerSeat * SeatsWithin(workshop.memory.capacity())) {}
 
 Status Overloaded(const char* why) {
   return {StatusCode::kUnavailable, "OVERLOADED", Concat("the server is overloaded: ", why)};
@@ -265,9 +270,9 @@ void Call::CutIfStalled() {
   if (done_ || cut_ || (ended_ && !writing_)) return;
   const ServerOptions& options = backend_.options;
   const Clock::duration lag = pace_.Lag(static_cast<int64_t>(outgoing_.Length()), Clock::now());
-  const bool in_the_way = lag > options.stall_timeout &&
-                          (backend_.workshop.memory.stats().waiting > ItemsAwaitingMemory() ||
-                           backend_.first_chunks.waiting() > 0);
+  const bool in_the_way =
+      lag > options.stall_timeout &&
+      (backend_.workshop.memory.stats().waiting > ItemsAwaitingMemory() || KeepsOthersFromASeat());
   if (!in_the_way && lag <= options.stream_idle_timeout) return;
 
   cut_ = true;

@@ -63,8 +63,10 @@ struct Backend {
   job::Seats open_streams;
   // One for each chunk that a stream may be sent, or has been, before its item is admitted.
   job::Seats first_chunks;
-  // Set while the process is larger than the budget allows, as half-sent messages can make it.
-  std::atomic<bool> overgrown = false;
+  // Where a stream moves from such a seat while nothing comes.
+  job::Seats quiet_streams;
+  // The budget less the process's growth, which includes half-sent messages. May be negative.
+  std::atomic<int64_t> spare_bytes = 0;
   CallSet calls;
 };
 
@@ -100,6 +102,7 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   // Whether an item holds memory for bytes that the client has yet to send.
   virtual bool AwaitsData() const { return false; }
   virtual int64_t ItemsAwaitingMemory() const { return 0; }
+  virtual bool KeepsOthersFromASeat() const { return false; }
 
   // Asks for the next message, which arrives in `message_`; or else `input_closed_` is set.
   void Read();

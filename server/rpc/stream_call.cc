@@ -51,8 +51,28 @@ void StreamCall::Refuse() {
 
 void StreamCall::OnTick() {
   for (const auto& answer : answers_) answer->errand().FailIfLate();
+  LeaveSeatIfQuiet();
   CheckIdleness();
   CheckAge();
+}
+
+// A client that has a message ready sends it at once, and the others should not wait for one that
+// has none.
+void StreamCall::LeaveSeatIfQuiet() {
+  constexpr auto kPrompt = std::chrono::milliseconds(100);
+  if (!seat_ || is_quiet_ || !reading() || backend_.spare_bytes < 0) return;
+  if (Clock::now() - seated_at_ < kPrompt) return;
+  auto quiet = std::make_unique<job::Seats::Party>(backend_.quiet_streams, caller().client,
+                                                   chunks_in_a_message_);
+  is_quiet_ = quiet->TrySit();
+  if (is_quiet_) seat_ = std::move(quiet);
+}
+
+bool StreamCall::KeepsOthersFromASeat() const {
+  const auto has_seat = [](const auto& answer) { return answer->seat_ != nullptr; };
+  return ((seat_ && !is_quiet_ && reading()) ||
+          std::any_of(answers_.begin(), answers_.end(), has_seat)) &&
+         backend_.first_chunks.waiting() > 0;
 }
 
 // A read cannot be withdrawn, and how much of its message has come cannot be seen. So only
@@ -63,7 +83,7 @@ void StreamCall::CheckIdleness() {
   if (idle > backend_.options.stream_idle_timeout) {
     move_on_ = "the stream was idle";
   } else if (idle > backend_.options.stall_timeout &&
-             (backend_.overgrown || backend_.first_chunks.waiting() > 0)) {
+             (backend_.spare_bytes < 0 || KeepsOthersFromASeat())) {
     move_on_ = "the stream was idle while others needed its memory (--stall-timeout)";
   }
 }
@@ -100,6 +120,7 @@ bool StreamCall::WantsMessage() const {
 // An item's first message arrives before the item can be admitted. A stream that has work reads
 // ahead only while seats are plenty, and else when that work is done.
 void StreamCall::ReadFromASeat() {
+  is_quiet_ = false;
   seat_ = std::make_unique<job::Seats::Party>(backend_.first_chunks, caller().client,
                                               chunks_in_a_message_);
   const auto read = [this] {

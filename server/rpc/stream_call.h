@@ -25,7 +25,7 @@ class Answer {
  private:
   friend class StreamCall;
 
-  std::unique_ptr<job::Seats::Party> seat_;  // In `Backend::first_chunks`, until admission.
+  std::unique_ptr<job::Seats::Party> seat_;  // That of its first message, until admission.
 };
 
 class StreamCall : public Call {
@@ -50,9 +50,11 @@ class StreamCall : public Call {
   void OnTick() final;
   void Abandon(const Status& why) final;
   int64_t ItemsAwaitingMemory() const final;
+  bool KeepsOthersFromASeat() const final;
 
   void Refuse();
   void TakeMessage();
+  void LeaveSeatIfQuiet();
   void CheckIdleness();
   void CheckAge();
   bool WantsMessage() const;
@@ -70,6 +72,7 @@ class StreamCall : public Call {
   std::optional<job::Seats::Party> open_;
   // For the message being read, unless an item has memory for it.
   std::unique_ptr<job::Seats::Party> seat_;
+  bool is_quiet_ = false;  // That seat is in `Backend::quiet_streams`.
   Clock::time_point seated_at_;
   std::optional<job::Admission::Claim> unread_;  // Set while the stream waits for that seat.
 };

@@ -57,10 +57,17 @@ void QueuedCall::OnTick() {
 }
 
 // On trust, a slow request may be keeping any client unread; on probation, only the slow ones.
+// Few requests are as large as they might be, so none is ended while memory is in fact plentiful.
 void QueuedCall::MakeWay() {
-  if (place_->Linger() || backend_.intake.queued() == 0) return;
-  if (time_in_stage() <= (place_->on_trust() ? 2 * kPatience : backend_.options.stall_timeout))
+  if (!lives_on_spare_memory_ && (place_->Linger() || backend_.intake.queued() == 0)) return;
+  const bool on_trust = place_->on_trust();
+  if (backend_.spare_bytes >= 2 * backend_.options.max_message_bytes) {
+    if (on_trust) place_->StepAside();
+    lives_on_spare_memory_ |= on_trust;
     return;
+  }
+  const Clock::duration allowed = on_trust ? 2 * kPatience : backend_.options.stall_timeout;
+  if (!lives_on_spare_memory_ && time_in_stage() <= allowed) return;
   End({StatusCode::kUnavailable, "STALLED",
        "the client is too slow to send, and other slow requests have the memory for such "
        "(--memory-budget); retry, or use ResizeStream"});

@@ -44,6 +44,7 @@ class QueuedCall : public Call {
   Clock::duration time_unread_{};
   bool awaited_memory_ = false;
   bool stepped_aside_ = false;
+  bool lives_on_spare_memory_ = false;  // It is slow to arrive, and the budget has no room for it.
 };
 
 // A call whose request is a job or a batch.

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -80,6 +80,21 @@ def test_a_slow_upload_stays_in_the_budget_and_is_served(start_server, choked):
     server.wait_for("memory_held_bytes", 0)
 
 
+def test_slow_uploads_are_all_served_while_memory_is_plentiful(start_server):
+    # A quarter of the budget holds one message of the default 64 MiB.
+    server = start_server("--memory-budget", "256MiB", "--stall-timeout", "1ms")
+    item, data = make_item(noise(2048, 1024), sized(8, 8))
+    request = pb.ResizeRequest(item=item, data=data).SerializeToString()
+    with ExitStack() as stack:
+        clients = [stack.enter_context(closing(ChokedClient(server, MIB))) for _ in range(3)]
+        calls = [client.method("Resize").future(request) for client in clients]
+        server.wait_for("open_calls", len(calls))
+        assert_array_equal(server.unary(SMALL).outputs, [SMALL])
+        for client in clients:
+            client.flowing.set()
+        assert [len(call.result(30).data[0]) for call in calls] == [8 * 8] * len(calls)
+
+
 def test_many_slow_uploads_keep_the_memory_bound_and_let_others_by(start_server, choked):
     server = start_server(*OPTIONS)
     idle = server.peak_resident_bytes()
@@ -130,15 +145,36 @@ def test_open_streams_are_capped_and_one_client_cannot_take_them_all(start_serve
     assert_array_equal(server.resize(SMALL), SMALL)
 
 
-def test_idle_streams_move_on_when_others_wait_to_be_read(start_server):
-    server = start_server(*OPTIONS, "--stall-timeout", "500ms")
-    idle = [server.open_stream() for _ in range(14)]  # All the seats that one client may have.
-    for stream in idle:
+def open_quiet_streams(server, count):
+    streams = [server.open_stream() for _ in range(count)]
+    for stream in streams:
         stream.send(item_messages("", SMALL))
         next(stream.answers)
-    assert_array_equal(Client(server.address).resize(SMALL), SMALL)
+    return streams
+
+
+# One client may have 14 seats of 16, and 42 quiet streams of 48.
+def test_quiet_streams_keep_nobody_waiting(start_server):
+    server = start_server(*OPTIONS, "--stall-timeout", "1h")
+    streams = open_quiet_streams(server, 42)
     assert_array_equal(server.resize(SMALL), SMALL)
-    assert_one_gives_way([stream.call for stream in idle])
+    assert not any(stream.call.done() for stream in streams)
+
+
+def test_idle_streams_move_on_when_others_wait_to_be_read(start_server):
+    server = start_server(*OPTIONS, "--stall-timeout", "500ms")
+    streams = open_quiet_streams(server, 42 + 14)
+    assert_array_equal(server.resize(SMALL), SMALL)
+    assert_one_gives_way([stream.call for stream in streams])
+
+
+def test_a_paused_reader_is_not_cut_for_seats_that_others_hold(start_server):
+    server = start_server(*OPTIONS, "--stall-timeout", "500ms")
+    paused = Client(server.address).open_stream()
+    paused.send(item_messages("", SMALL, sized(3000, 4000, filter="nearest")))
+    paused.close()
+    assert_one_gives_way([stream.call for stream in open_quiet_streams(server, 42 + 14 + 1)])
+    assert [answer.error for answer in paused.answers] == [None]
 
 
 def test_a_crowd_of_streams_waits_unread_within_the_memory_bound(start_server):
