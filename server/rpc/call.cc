@@ -17,7 +17,7 @@ namespace {
 // First chunks may take this part of the budget, but a small budget still gets a few.
 constexpr int64_t kFirstChunkShare = 4;
 constexpr int64_t kFewestFirstChunks = 16;
-constexpr int64_t kQuietStreamsPerSeat = 3;  // If all spoke at once, they would fill the budget.
+constexpr int64_t kQuietStreamsPerSeat = 2;
 
 int64_t SeatsWithin(int64_t budget_bytes) {
   return std::max(budget_bytes / kFirstChunkShare / int64_t{kChunkBytes}, kFewestFirstChunks);

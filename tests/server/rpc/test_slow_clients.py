@@ -153,17 +153,17 @@ def open_quiet_streams(server, count):
     return streams
 
 
-# One client may have 14 seats of 16, and 42 quiet streams of 48.
+# One client may have 14 seats of 16, and 28 quiet streams of 32.
 def test_quiet_streams_keep_nobody_waiting(start_server):
     server = start_server(*OPTIONS, "--stall-timeout", "1h")
-    streams = open_quiet_streams(server, 42)
+    streams = open_quiet_streams(server, 28)
     assert_array_equal(server.resize(SMALL), SMALL)
     assert not any(stream.call.done() for stream in streams)
 
 
 def test_idle_streams_move_on_when_others_wait_to_be_read(start_server):
     server = start_server(*OPTIONS, "--stall-timeout", "500ms")
-    streams = open_quiet_streams(server, 42 + 14)
+    streams = open_quiet_streams(server, 28 + 14)
     assert_array_equal(server.resize(SMALL), SMALL)
     assert_one_gives_way([stream.call for stream in streams])
 
@@ -173,7 +173,7 @@ def test_a_paused_reader_is_not_cut_for_seats_that_others_hold(start_server):
     paused = Client(server.address).open_stream()
     paused.send(item_messages("", SMALL, sized(3000, 4000, filter="nearest")))
     paused.close()
-    assert_one_gives_way([stream.call for stream in open_quiet_streams(server, 42 + 14 + 1)])
+    assert_one_gives_way([stream.call for stream in open_quiet_streams(server, 28 + 14 + 1)])
     assert [answer.error for answer in paused.answers] == [None]
 
 
