@@ -20,6 +20,14 @@ bool OnlyPicks(const Taps<Real>& taps) {
   return true;
 }
 
+// Whether the pass may become a pick while another filters. A picked row would be filtered again
+// for each output that repeats it, which the cost does not allow for.
+template <typename Real>
+bool MayPickBesideAFilter(const Program& program, const Pass& pass, const Taps<Real>& taps) {
+  return &pass != &program.y ||
+         std::adjacent_find(taps.first.begin(), taps.first.end()) == taps.first.end();
+}
+
 // Moves the indices into the pass. A filter whose weights are all 0 or 1 becomes a pick.
 template <typename Real>
 void TakeIndices(Taps<Real>& taps, bool may_simplify, Pass& pass) {
@@ -67,9 +75,13 @@ std::vector<Pass*> ResampledPasses(Program& program) {
 
 // float64 cannot hold a 64-bit integer, let alone its fractions.
 void PlanFloat128(const Request& request, Program& program) {
-  for (Pass* pass : ResampledPasses(program)) {
-    Taps<Float128> taps = ExactTaps<Float128>(request.axes[pass->axis]);
-    TakeIndices(taps, true, *pass);
+  std::vector<std::pair<Pass*, Taps<Float128>>> passes;
+  for (Pass* pass : ResampledPasses(program))
+    passes.emplace_back(pass, ExactTaps<Float128>(request.axes[pass->axis]));
+  const bool all_pick = std::all_of(passes.begin(), passes.end(),
+                                    [](const auto& pass) { return OnlyPicks(pass.second); });
+  for (auto& [pass, taps] : passes) {
+    TakeIndices(taps, all_pick || MayPickBesideAFilter(program, *pass, taps), *pass);
     if (!pass->filters()) continue;
     TakeWeights<Float128>(taps, *pass);
     program.real = kFloat128;
@@ -108,11 +120,14 @@ void PlanPasses(const Request& request, Program& program) {
   for (Pass* pass : ResampledPasses(program)) {
     filters.push_back(TapsOf(request.axes[pass->axis], scheme, *pass));
   }
-  // OpenCV's vertical step relies on the scaling that its horizontal one leaves.
-  const bool may_simplify = scheme != Scheme::kOpenCvFixed ||
-                            std::all_of(filters.begin(), filters.end(),
-                                        [](const auto& filter) { return OnlyPicks(filter.taps); });
-  for (PendingFilter& filter : filters) TakeIndices(filter.taps, may_simplify, *filter.pass);
+  const bool all_pick = std::all_of(filters.begin(), filters.end(),
+                                    [](const auto& filter) { return OnlyPicks(filter.taps); });
+  for (auto& [pass, taps, peak_weight] : filters) {
+    // OpenCV's vertical step relies on the scaling that its horizontal one leaves.
+    const bool may_pick =
+        scheme != Scheme::kOpenCvFixed && MayPickBesideAFilter(program, *pass, taps);
+    TakeIndices(taps, all_pick || may_pick, *pass);
+  }
   std::erase_if(filters, [](const PendingFilter& filter) { return !filter.pass->filters(); });
   if (filters.empty()) return;
 

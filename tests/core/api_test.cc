@@ -5,6 +5,7 @@
 #include <cmath>
 #include <latch>
 
+#include "core/plan_state.h"
 #include "tests/core/allocations.h"
 #include "tests/core/random_spec.h"
 
@@ -151,6 +152,18 @@ TEST(Resolve, BoundsTheTablesOfAFewOutputsWithVeryManyTaps) {
     const AllocationMeter planning;
     const Plan plan = *Plan::Create(spec);
     EXPECT_LE(planning.peak_bytes(), plan.resolution().cost.table_bytes);
+  }
+}
+
+TEST(Resolve, CountsTheWorkOfARowThatIsRepeated) {
+  for (const DType type : {DType::kUint8, DType::kFloat32, DType::kInt64}) {
+    const ResizeSpec spec{
+        .input = {type, {1, 300}},
+        .resize = OnnxResize{.sizes = {200, 1}, .mode = Mode::kLinear, .antialias = true}};
+    const Plan plan = *Plan::Create(spec);
+    const internal::Program& program = plan.state().program;
+    const int64_t rows_filtered = program.y.filters() ? program.y.input_length : program.y.length;
+    EXPECT_LE(rows_filtered * 300, plan.resolution().cost.multiply_adds);
   }
 }
 
