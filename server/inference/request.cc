@@ -101,6 +101,10 @@ StatusOr<rpc::Slices> ReadTensor(const Request& request, const TensorInfo& tenso
   return PackNumbers(request.contents, tensor.dtype, size / element_size);
 }
 
+bool IsBatchOfDecodedImages(const TensorInfo& tensor) {
+  return tensor.dtype == DType::kUint8 && tensor.shape.size() == 4 && tensor.shape.back() <= 4;
+}
+
 // By the description alone: told by content, a damaged file would pass for a row of pixels.
 Kind KindOf(const TensorInfo& tensor, const v1::Recipe& recipe) {
   const bool is_operator = recipe.has_onnx() && !recipe.onnx().image_as_nchw();
@@ -108,7 +112,9 @@ Kind KindOf(const TensorInfo& tensor, const v1::Recipe& recipe) {
       recipe.spatial().input_layout() == v1::LAYOUT_UNSPECIFIED) {
     return Kind::kPaddedFiles;
   }
-  return recipe.has_spatial() ? Kind::kPictures : Kind::kOperand;
+  if (recipe.has_onnx()) return Kind::kOperand;
+  // Taken whole, decoded images would be cropped and laid out as nchw.
+  return recipe.has_spatial() || IsBatchOfDecodedImages(tensor) ? Kind::kPictures : Kind::kOperand;
 }
 
 // The layout of each picture, if the tensor's first axis is a batch.
@@ -117,8 +123,7 @@ std::optional<v1::Layout> LayoutInBatch(const TensorInfo& tensor, v1::Layout giv
   if (given == v1::LAYOUT_HW) return rank == 3 ? std::optional(given) : std::nullopt;
   if (rank != 4) return std::nullopt;
   if (given == v1::LAYOUT_UNSPECIFIED) {
-    const bool are_decoded_images = tensor.dtype == DType::kUint8 && tensor.shape.back() <= 4;
-    return are_decoded_images ? v1::LAYOUT_HWC : v1::LAYOUT_CHW;
+    return IsBatchOfDecodedImages(tensor) ? v1::LAYOUT_HWC : v1::LAYOUT_CHW;
   }
   return given == v1::LAYOUT_HWC || given == v1::LAYOUT_NHWC ? v1::LAYOUT_HWC : v1::LAYOUT_CHW;
 }
@@ -130,7 +135,10 @@ int64_t DescribeInputs(Kind kind, TensorInfo tensor, v1::Item& item) {
   const std::optional<v1::Layout> layout =
       LayoutInBatch(tensor, item.recipe().spatial().input_layout());
   if (kind == Kind::kPictures && layout) {
-    item.mutable_recipe()->mutable_spatial()->set_input_layout(*layout);
+    // Without a resize, three axes are hwc anyway.
+    if (item.recipe().has_spatial()) {
+      item.mutable_recipe()->mutable_spatial()->set_input_layout(*layout);
+    }
     count = tensor.shape.front();
     tensor.shape.erase(tensor.shape.begin());
   }

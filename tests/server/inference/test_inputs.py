@@ -76,6 +76,20 @@ def test_a_batch_of_pictures_in_each_layout(client):
         assert_array_equal(got, wanted, strict=True, err_msg=str(parameters))
 
 
+def test_decoded_pictures_are_channels_last_without_a_resize_too(client):
+    batch = noise(2, 20, 30, 3)
+    for parameters, wanted in [
+        ({}, batch),
+        ({"crop": "4x2"}, batch[:, 9:11, 13:17]),
+        ({"box": "1,2,4,6"}, batch[:, 2:6, 1:4]),
+        ({"layout": "nchw"}, batch.transpose(0, 3, 1, 2)),
+        ({"color": "bgr"}, batch[..., ::-1]),
+    ]:
+        got = infer(client, "resize", batch, **parameters)
+        assert_array_equal(got, wanted, strict=True, err_msg=str(parameters))
+    assert_array_equal(list(map(decode, infer(client, "resize", batch, format="png"))), batch)
+
+
 def test_a_preset_takes_decoded_pictures(server, client):
     batch = noise(2, 300, 260, 3)
     expected = [server.resize(picture, preset="imagenet") for picture in batch]
