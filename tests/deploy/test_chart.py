@@ -95,6 +95,32 @@ def test_the_grace_period_outlasts_the_pause_and_the_drain(tmp_path):
     assert pod.spec["terminationGracePeriodSeconds"] > 110
 
 
+def test_old_pods_outlast_a_cached_dns_answer():
+    """Otherwise a quick roll leaves clients of the headless name with only dead addresses."""
+    kubeadm_dns_ttl = 30
+    deployment = only(render({}), "Deployment")["spec"]
+    [server] = deployment["template"]["spec"]["containers"]
+    pause = server["lifecycle"]["preStop"]["sleep"]["seconds"]
+    assert deployment["minReadySeconds"] + pause > kubeadm_dns_ttl
+
+
+@pytest.mark.parametrize(
+    ("values", "of_servers", "of_a_job"),
+    [
+        ({}, True, False),
+        ({"batch": BATCH}, True, True),
+        ({"batch": BATCH, "replicaCount": 0}, False, True),
+        ({"autoscaling": {"enabled": True}, "replicaCount": 0}, True, False),
+    ],
+)
+def test_the_notes_speak_of_what_runs(values, of_servers, of_a_job):
+    flags = ["--dry-run=client", "--values", "-"]
+    notes = run("helm", "install", "demo", CHART, *flags, stdin=json.dumps(values)).split("NOTES:")[
+        1
+    ]
+    assert ("port-forward" in notes, "get jobs" in notes) == (of_servers, of_a_job)
+
+
 def test_a_changed_recipe_rolls_the_pods():
     changed = {"recipes": {"files": {"tiny.json": TINY_RECIPE.replace("3", "4")}}}
     before, after = (only(render(v), "Deployment")["spec"]["template"] for v in (RECIPES, changed))

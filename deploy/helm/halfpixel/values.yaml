@@ -23,8 +23,9 @@ extraArgs: []
 
 # The termination grace period is the sum of these and 5 s.
 shutdown:
-  # A leaving pod serves as usual for this long, until balancers and DNS have dropped it.
-  preStopSeconds: 10
+  # A leaving pod serves as usual for this long, until balancers and DNS have dropped it. Cluster
+  # DNS commonly keeps an answer for 30 s, and until then clients know only the old pods.
+  preStopSeconds: 30
   # Then it has this long to finish the items that it has begun.
   drainSeconds: 25
 
@@ -45,7 +46,8 @@ tokens:
   # A Secret whose key "tokens" has the bearer tokens, one a line.
   existingSecret: ""
 
-# One nvidia.com/gpu for each pod, a toleration of that taint, and the CUDA image.
+# One nvidia.com/gpu for each pod, a toleration of that taint, and the CUDA image. The GPU gets only
+# the work that is faster there, unless extraArgs (or batch.args) has --backend=cuda.
 gpu:
   enabled: false
 
