@@ -1,8 +1,9 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
 # Each file in presets/ becomes a {name, text} entry of presets.inc.
-file(GLOB preset_files CONFIGURE_DEPENDS presets/*.json)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${preset_files})
+# The folder itself shows a new file. With CONFIGURE_DEPENDS, Ninja would always have work to do.
+file(GLOB preset_files presets/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS presets ${preset_files})
 set(preset_entries "")
 foreach(preset_file IN LISTS preset_files)
   cmake_path(GET preset_file STEM LAST_ONLY name)
