@@ -40,6 +40,10 @@ StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const char* flag,
                                                         const std::string& address,
                                                         Handler handler) {
   if (IsUnixAddress(address)) return InvalidOption(flag, ": \"", address, "\" is not HOST:PORT");
+  if (address.starts_with('[') && mg_check_feature(MG_FEATURES_IPV6) == 0) {
+    return InvalidOption(flag, ": cannot listen on \"", address,
+                         "\": the installed CivetWeb library was built without IPv6");
+  }
   HP_RETURN_IF_ERROR(CheckCanListen(flag, address));
 
   std::unique_ptr<HttpServer> server(new HttpServer(std::move(handler)));
