@@ -7,8 +7,8 @@ namespace {
 // Makes kOutputs rows from kInputs, sharing each offset and shuffle. With fewer inputs than
 // outputs, the rows are all the same. kLoads is 0 if not constant.
 template <int kLoads, bool kShared, int kInputs, int kOutputs>
-[[gnu::noinline]] void PickRows(const PickTable& table, const std::byte* const* inputs,
-                                std::byte* const* outputs) {
+HP_INLINE void PickRows(const PickTable& table, const std::byte* const* inputs,
+                        std::byte* const* outputs) {
   constexpr size_t kStep = 2 * kLaneBytes;
   const size_t row_bytes = table.sources.size() * table.pixel_bytes;
   const int loads = kLoads > 0 ? kLoads : table.loads;
