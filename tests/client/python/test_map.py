@@ -172,6 +172,20 @@ def test_threads_share_a_client(client):
         assert list(pool.map(work, range(16))) == [{value} for value in range(16)]
 
 
+def test_an_unfinished_maps_reader_ends_before_python_freezes_it(run_python, server):
+    script = """
+        import atexit, itertools, sys, threading, halfpixel, numpy as np
+
+        client = halfpixel.Client(sys.argv[1])
+        # Exit functions run in reverse: this one after the map's, and before the channel's.
+        client.info()
+        atexit.register(lambda: print([t.name for t in threading.enumerate()].count("halfpixel")))
+        results = client.map(itertools.repeat(np.ones((2, 2))))
+        next(results)
+    """
+    assert run_python(script, server.address) == ["0"]
+
+
 def test_a_program_exits_with_a_map_unfinished(run_python, server):
     script = """
         import itertools, sys, halfpixel, numpy as np

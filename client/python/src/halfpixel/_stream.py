@@ -1,5 +1,7 @@
 """Getting a backlog answered, with threads."""
 
+import atexit
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
@@ -11,6 +13,8 @@ from halfpixel._backlog import Attempt, Backlog
 from halfpixel._errors import Error
 from halfpixel._requests import Request
 from halfpixel._retry import Deadline, Retries
+
+_LONGEST_EXIT = 5.0
 
 
 class Stream:
@@ -40,6 +44,15 @@ class Stream:
         backlog = self._backlog
         reader = threading.Thread(target=self._run_in_background, name="halfpixel", daemon=True)
         reader.start()
+
+        def end_before_exit() -> None:
+            """Python would freeze the reader wherever it is, even with a lock that others need."""
+            if not _fork.inherited():
+                self._failure = Error("the program is exiting", code="CANCELLED", reason="CLOSED")
+                self._stop()
+                reader.join(_LONGEST_EXIT)
+
+        atexit.register(end_before_exit)
         try:
             while backlog or not backlog.ended:
                 _fork.refuse_if_inherited()
@@ -50,7 +63,9 @@ class Stream:
                     yield request
             reader.join()  # The call ends well, instead of being cancelled.
         finally:
-            if not _fork.inherited():
+            atexit.unregister(end_before_exit)
+            # After a fork or at exit the other threads are gone, and may have held the locks.
+            if not _fork.inherited() and not sys.is_finalizing():
                 self._stop()
 
     def _add(self, request: Request | None) -> None:
