@@ -5,12 +5,16 @@
 namespace halfpixel::internal::cuda {
 namespace {
 
-// Four blocks on a multiprocessor leave a thread 64 registers. Sums in float64 need twice that.
-template <KernelKind kKind>
-constexpr int kResidentBlocks = kKind < KernelKind::kDoubleVertical ? 4 : 2;
+// The blocks that a multiprocessor must hold. More hide more waiting, and leave each fewer
+// registers.
+constexpr int ResidentBlocks(KernelKind kind) {
+  if (kind == KernelKind::kTwoTaps) return 6;
+  if (kind == KernelKind::kFill || kind == KernelKind::kPick) return 4;
+  return kind == KernelKind::kDoubleVertical || kind == KernelKind::kDoubleHorizontal ? 2 : 3;
+}
 
 template <KernelKind kKind>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<kKind>)
+__global__ void __launch_bounds__(kBlockThreads, ResidentBlocks(kKind))
     Resize(const __grid_constant__ Batch batch) {
   __shared__ Tile tile;
   extern __shared__ __align__(kVectorBytes) std::byte shared[];

@@ -39,7 +39,13 @@ class ProgramWriter {
     device_.y = AxisOf(program_.y, tiling_.shape.rows, tiling_.y_windows);
     device_.x = AxisOf(program_.x, tiling_.shape.width, tiling_.x_windows);
     device_.may_load_vectors = MayLoadVectors(input_bytes);
-    OnlyPicks(program_) ? AddPickedRows() : AddGroups();
+    if (OnlyPicks(program_)) {
+      AddPickedRows();
+    } else if (HasTwoTaps(program_, tiling_.shape)) {
+      AddRowPairs();
+    } else {
+      AddGroups();
+    }
     AddColumns();
     program_.normalizes_in_float32 ? AddGains<float>() : AddGains<double>();
     if (program_.patches) AddPatches(*program_.patches);
@@ -87,8 +93,7 @@ class ProgramWriter {
     device_.tile_channels = tiling_.shape.channels;
     device_.channel_tiles = TilesOf(channels, tiling_.shape.channels);
     device_.planar = channels > 1 && program_.x.output_stride < std::abs(device_.channel_stride);
-    device_.dense_rows = !program_.patches && device_.channel_tiles == 1 &&
-                         device_.channel_stride == 1 && program_.x.output_stride == channels;
+    device_.dense_rows = HasDenseRows(program_, tiling_.shape);
   }
 
   // Returns the number of planes.
@@ -149,6 +154,21 @@ class ProgramWriter {
     std::vector<int32_t> rows(TableLength(device_.y));
     for (size_t j = 0; j < rows.size(); ++j) rows[j] = static_cast<int32_t>(program_.y.First(j));
     Add(device_.entry_rows, rows);
+  }
+
+  void AddRowPairs() {
+    const Pass& y = program_.y;
+    std::vector<RowPair> pairs(y.length);
+    for (int64_t j = 0; j < y.length; ++j) {
+      const Window window = tiling_.y_windows[j / tiling_.shape.rows];
+      for (int32_t tap = 0; tap < y.Count(j); ++tap) {
+        const int64_t row =
+            std::clamp<int64_t>(y.First(j) + tap - window.begin, 0, window.size - 1);
+        pairs[j].offsets[tap] = static_cast<int32_t>(row * tiling_.pitch);
+        pairs[j].weights[tap] = y.Weights<float>(j)[tap];
+      }
+    }
+    Add(device_.row_pairs, pairs);
   }
 
   // The input rows, rising, to which some of the outputs gives a weight. One may lie just outside.
@@ -261,6 +281,7 @@ Status LowerPasses(const Program& program, int64_t input_bytes, std::optional<Ti
   };
   using enum KernelKind;
   if (program.real == DType::kFloat64) return write(double{}, kDoubleVertical, kDoubleHorizontal);
+  if (HasTwoTaps(program, tiling->shape)) return write(float{}, kTwoTaps, kTwoTaps);
   if (SumsInIntegers(program)) return write(int32_t{}, kFixedVertical, kFixedHorizontal);
   return write(float{}, kFloatVertical, kFloatHorizontal);
 }

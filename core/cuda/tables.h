@@ -12,11 +12,11 @@ namespace halfpixel::internal::cuda {
 
 inline constexpr int kBlockThreads = 256;
 inline constexpr int kThreadRows = 4;    // A thread works on this many rows, to share its weights.
-inline constexpr int kRowsInFlight = 4;  // A first vertical pass loads these before it uses any.
+inline constexpr int kRowsInFlight = 8;  // A first vertical pass loads these before it uses any.
 inline constexpr int kVectorBytes = 16;
 
 // The output rows that a thread sums from vectors of the input: what its registers can hold.
-constexpr int VectorGroupRows(size_t sample_bytes) { return sample_bytes == 4 ? kThreadRows : 2; }
+constexpr int VectorGroupRows(size_t sample_bytes) { return static_cast<int>(sample_bytes); }
 
 // Bytes from the start of the DeviceProgram. 0: absent.
 template <typename T>
@@ -27,6 +27,12 @@ struct Table {
 struct alignas(8) Window {
   int32_t begin;
   int32_t size;
+};
+
+// An output row's two taps. The offsets are of rows of its tile's intermediate, in samples.
+struct alignas(16) RowPair {
+  int32_t offsets[2];
+  float weights[2];
 };
 
 struct OuterAxis {
@@ -73,6 +79,7 @@ struct DeviceProgram {
   Table<Window> groups;
   Table<int32_t> entry_rows;
   Table<void> entry_weights;  // Sum[entries][kThreadRows]
+  Table<RowPair> row_pairs;   // The two-tap kernel has these in place of groups.
   int32_t product_shift = 0;  // OpenCV's vertical step truncates each product.
 
   TiledAxis x;
@@ -119,6 +126,7 @@ struct DeviceFill {
 enum class KernelKind {
   kFill,
   kPick,
+  kTwoTaps,
   kFixedVertical,
   kFixedHorizontal,
   kFloatVertical,
@@ -126,7 +134,7 @@ enum class KernelKind {
   kDoubleVertical,
   kDoubleHorizontal,
 };
-inline constexpr int kKernelKinds = 8;
+inline constexpr int kKernelKinds = 9;
 
 struct Job {
   const std::byte* descriptor;  // A DeviceFill or a DeviceProgram.

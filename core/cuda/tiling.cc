@@ -89,6 +89,10 @@ double BlockCost(const Program& program, TileShape shape, int64_t input_rows, in
   }
 
   const auto reads = static_cast<double>(std::max<int64_t>(BlendTaps(program), 1));
+  if (HasTwoTaps(program, shape)) {
+    return kStart + rounds(CeilDivide(input_rows, 4), samples) * (50 + 50 * reads) +
+           rounds(shape.rows, samples) * 20;
+  }
   const auto horizontal =
       kHorizontalTap * static_cast<double>(std::max<size_t>(program.x.stride, 1));
   const auto vertical = [&](int64_t rows) {
@@ -110,10 +114,9 @@ double BlockCost(const Program& program, TileShape shape, int64_t input_rows, in
 std::optional<double> CostOf(const Program& program, TileShape shape) {
   const int64_t input_rows = LikelyWindow(program.y, shape.rows);
   const int64_t input_width = LikelyWindow(program.x, shape.width);
-  if (!IsAllowed(program, shape) ||
-      FootprintOf(program, shape, input_rows, input_width).bytes > kMaxSharedBytes) {
-    return std::nullopt;
-  }
+  if (!IsAllowed(program, shape)) return std::nullopt;
+  const int64_t shared_bytes = FootprintOf(program, shape, input_rows, input_width).bytes;
+  if (shared_bytes > kMaxSharedBytes) return std::nullopt;
   auto blocks = static_cast<double>(CeilDivide(program.y.length, shape.rows) *
                                     CeilDivide(program.x.length, shape.width) *
                                     CeilDivide(program.inner.length, shape.channels));
@@ -121,8 +124,11 @@ std::optional<double> CostOf(const Program& program, TileShape shape) {
   // Short runs waste most of each memory transaction.
   const int64_t run = shape.channels < program.inner.length ? shape.channels
                                                             : int64_t{shape.width} * shape.channels;
+  // The two-tap kernel gains from rows that adjoin, and from room for many blocks.
+  const bool is_hindered = HasTwoTaps(program, shape) && (shape.width < program.x.length ||
+                                                          shared_bytes > kMaxSharedBytes * 2 / 3);
   return (1 + blocks / kResidentBlocks) * BlockCost(program, shape, input_rows, input_width) *
-         (1 + 8 / static_cast<double>(run));
+         (1 + 8 / static_cast<double>(run)) * (is_hindered ? 1.5 : 1);
 }
 
 // Sizes that cut `length` into nearly equal parts: 1, 2, 4, 8, 12, 16, 24 and so on, or less.
@@ -152,6 +158,20 @@ std::vector<int32_t> ChannelCounts(int64_t channels) {
 bool OnlyPicks(const Program& program) {
   return !program.real && !program.x.filters() && !program.y.filters() && !program.premultiply &&
          program.normalization.empty();
+}
+
+bool HasDenseRows(const Program& program, TileShape shape) {
+  const int64_t channels = program.inner.length;
+  return !program.patches && shape.channels == channels && program.x.output_stride == channels &&
+         (channels == 1 || program.inner.output_stride == 1);
+}
+
+bool HasTwoTaps(const Program& program, TileShape shape) {
+  const auto has_two = [](const Pass& pass) { return pass.filters() && pass.stride == 2; };
+  return program.sample == DType::kFloat32 && program.real == DType::kFloat32 &&
+         program.horizontal_first && has_two(program.x) && has_two(program.y) &&
+         BlendTaps(program) <= 2 && !program.premultiply && program.normalization.empty() &&
+         program.output == DType::kFloat32 && HasDenseRows(program, shape);
 }
 
 int64_t BlendTaps(const Program& program) {

@@ -29,6 +29,12 @@ struct Tiling {
 
 bool OnlyPicks(const Program& program);
 
+// Whether a row of such a tile is one run of the output.
+bool HasDenseRows(const Program& program, TileShape shape);
+
+// Whether the two-tap kernel can run it.
+bool HasTwoTaps(const Program& program, TileShape shape);
+
 // Without sums of its own, a program that does more than pick takes the cheapest that lose nothing.
 inline bool SumsInIntegers(const Program& program) {
   return !program.real && program.sample == DType::kUint8;

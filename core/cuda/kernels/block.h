@@ -3,6 +3,7 @@
 
 #include "core/cuda/kernels/filter.h"
 #include "core/cuda/kernels/pick.h"
+#include "core/cuda/kernels/two_taps.h"
 
 namespace halfpixel::internal::cuda {
 
@@ -54,6 +55,14 @@ HP_DEVICE void RunBlock(const Batch& batch, uint32_t block, Tile& tile, std::byt
       if (thread == 0) tile = LocatePickTile(program, job, block);
     });
     all_threads([&](int thread) { PickTile(program, job, tile, thread); });
+  } else if constexpr (kKind == KernelKind::kTwoTaps) {
+    const auto& program = *reinterpret_cast<const DeviceProgram*>(job.descriptor);
+    all_threads([&](int thread) {
+      if (thread == 0) tile = LocateTwoTapTile(program, job, block);
+      StoreBlendTaps(program, block, reinterpret_cast<BlendTap<float>*>(shared), thread);
+    });
+    all_threads([&](int thread) { FirstPassOfTwoTaps(program, job, tile, shared, thread); });
+    all_threads([&](int thread) { SecondPassOfTwoTaps(program, job, tile, shared, thread); });
   } else {
     constexpr bool kHorizontalFirst = kKind == KernelKind::kFixedHorizontal ||
                                       kKind == KernelKind::kFloatHorizontal ||

@@ -25,14 +25,7 @@ class FilterTile {
   template <bool kHorizontalFirst>
   HP_DEVICE void Prepare(int thread, uint32_t block) const {
     if (thread == 0) tile_ = Arrange<kHorizontalFirst>(LocateTile(program_, block));
-    if constexpr (!std::is_integral_v<Sum>) {
-      const int taps = program_.blend_taps;
-      HP_NO_UNROLL
-      for (int i = kBlockThreads - 1 - thread; i < taps + taps % 2; i += kBlockThreads) {
-        Store(blend_ + i, i < taps ? BlendTapOf<Sum>(program_, PlaneOf(program_, block), i)
-                                   : BlendTap<Sum>{0, 0});
-      }
-    }
+    if constexpr (!std::is_integral_v<Sum>) StoreBlendTaps(program_, block, blend_, thread);
   }
 
   template <bool kHorizontalFirst>
@@ -114,7 +107,8 @@ class FilterTile {
         at.samples[r] = corner + Min(4 * quad + r, rows - 1) * row_bytes + place.remainder * bytes;
         at.to_alpha[r] = (tile_.channels.value - 1 - place.remainder) * bytes;
       });
-      const Quad<Sum> row_sums = SumHorizontally<Sum, !Source::kPrepares>(
+      constexpr int kTapsAtOnce = Source::kPrepares ? 1 : 4;
+      const Quad<Sum> row_sums = SumHorizontally<Sum, kTapsAtOnce>(
           program_, tile_, place.quotient,
           [&](uint32_t x) { return source(at, int64_t{x} * pixel_bytes); });
       const auto ended = EndFirstPass<Source::kPrepares>(AsColumn(row_sums), program_.x.format);
@@ -139,10 +133,10 @@ class FilterTile {
         at.samples[i] = corner + (place.quotient * program_.channels + place.remainder) * bytes;
         at.to_alpha[i] = (tile_.channels.value - 1 - place.remainder) * bytes;
       });
-      const auto sums = SumVertically < kThreadRows, 4,
-                 Source::kPrepares ? 1
-                                   : 2 > (program_, Group<Sum>(program_, tile_, row),
-                                          [&](int y) { return source(at, y * row_bytes); });
+      constexpr int kAhead = Source::kPrepares ? 1 : 2;
+      const auto sums =
+          SumVertically<kThreadRows, 4, kAhead>(program_, Group<Sum>(program_, tile_, row),
+                                                [&](int y) { return source(at, y * row_bytes); });
       const auto ended = EndFirstPass<Source::kPrepares>(sums, program_.y.format);
       ForEachValue<4>([&](int r, int i) {
         if (r < rows) between_[(row + r) * pitch_ + indices[i]] = ended[r][i];
@@ -161,7 +155,7 @@ class FilterTile {
       const Group<Sum> group(program_, tile_, row);
       Sums<Sum, kRows, kSamples> sums;
       if constexpr (std::is_integral_v<Sum>) {
-        sums = SumBytesVertically(
+        sums = SumBytesVertically<kRows>(
             program_, group, [&](int y) { return Read<Quad<uint32_t>>(column + y * row_bytes); });
       } else {
         sums = SumVertically<kRows, kSamples, kRowsInFlight>(program_, group, [&](int y) {
@@ -186,11 +180,13 @@ class FilterTile {
           rows[r] =
               between_ + Min(patch.row + r, height - 1) * pitch_ + tile_.lead + columns[0].channel;
         });
-        return AsColumn(SumHorizontally<Sum, true>(program_, tile_, columns[0].x, [&](int x) {
+        const auto read = [&](int x) {
           Quad<Sum> samples;
           Unrolled<4>([&](int r) { samples[r] = rows[r][x * channels]; });
           return samples;
-        }));
+        };
+        constexpr int kTapsAtOnce = std::is_same_v<Sum, double> ? 4 : 8;  // As registers allow.
+        return AsColumn(SumHorizontally<Sum, kTapsAtOnce>(program_, tile_, columns[0].x, read));
       };
       Deliver(program_, tile_, patch,
               SamplesOf<Sum>(program_, tile_, patch, program_.x.format, sum_at), output_);

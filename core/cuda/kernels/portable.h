@@ -11,15 +11,15 @@
 
 #ifdef __CUDACC__
 #define HP_DEVICE __device__ __forceinline__
-#define HP_UNROLL _Pragma("unroll")
-#define HP_UNROLL_TWICE _Pragma("unroll 2")
-#define HP_NO_UNROLL _Pragma("unroll 1")
+#define HP_PRAGMA(text) _Pragma(#text)
 #else
 #define HP_DEVICE inline
-#define HP_UNROLL
-#define HP_UNROLL_TWICE
-#define HP_NO_UNROLL
+#define HP_PRAGMA(text)
 #endif
+
+#define HP_UNROLL HP_PRAGMA(unroll)
+#define HP_UNROLL_BY(count) HP_PRAGMA(unroll count)
+#define HP_NO_UNROLL HP_UNROLL_BY(1)
 
 namespace halfpixel::internal::cuda {
 

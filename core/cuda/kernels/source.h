@@ -43,6 +43,18 @@ HP_DEVICE BlendTap<Sum> BlendTapOf(const DeviceProgram& program, uint32_t plane,
   return blend;
 }
 
+// An even number of them. The last threads do this, since the first locates the tile.
+template <typename Sum>
+HP_DEVICE void StoreBlendTaps(const DeviceProgram& program, uint32_t block, BlendTap<Sum>* blend,
+                              int thread) {
+  const int taps = program.blend_taps;
+  HP_NO_UNROLL
+  for (int i = kBlockThreads - 1 - thread; i < taps + taps % 2; i += kBlockThreads) {
+    Store(blend + i,
+          i < taps ? BlendTapOf<Sum>(program, PlaneOf(program, block), i) : BlendTap<Sum>{0, 0});
+  }
+}
+
 template <typename Sample, typename Sum>
 struct PlainSource {
   static constexpr bool kPrepares = false;

@@ -18,7 +18,7 @@ HP_DEVICE Sum StartOf(const DeviceProgram& program, const TiledAxis& axis) {
 }
 
 // One output pixel's taps on four rows. read(x) gives their samples at pixel x of the window.
-template <typename Sum, bool kUnroll, typename Reader>
+template <typename Sum, int kTapsAtOnce, typename Reader>
 HP_DEVICE Quad<Sum> SumHorizontally(const DeviceProgram& program, const Tile& tile, int x,
                                     const Reader& read) {
   const int output = tile.x.in_tables + x;
@@ -30,17 +30,13 @@ HP_DEVICE Quad<Sum> SumHorizontally(const DeviceProgram& program, const Tile& ti
   Quad<Sum> sums;
   Unrolled<4>([&](int i) { sums[i] = StartOf<Sum>(program, program.x); });
   const auto add_tap = [&](int tap) {
-    const Sum own = ReadAt(weight, int64_t{tap} * weight_stride);
+    const Sum own = ReadAt(weight, 0);
+    weight += tap + 1 < taps.size ? weight_stride : 0;
     const Quad<Sum> samples = read(first + tap);
     Unrolled<4>([&](int i) { AddProduct(sums[i], own, samples[i]); });
   };
-  if constexpr (kUnroll) {
-    HP_UNROLL_TWICE
-    for (int tap = 0; tap < taps.size; ++tap) add_tap(tap);
-  } else {
-    HP_NO_UNROLL
-    for (int tap = 0; tap < taps.size; ++tap) add_tap(tap);
-  }
+  HP_UNROLL_BY(kTapsAtOnce)
+  for (int tap = 0; tap < taps.size; ++tap) add_tap(tap);
   return sums;
 }
 
@@ -63,6 +59,18 @@ class Group {
 
   // In the tile's window. A copy's table runs past its last, shorter tile.
   HP_DEVICE int Row(int entry) const { return Min(ReadAt(rows_, entry) - origin_, last_); }
+
+  // N entries from a multiple of N on, with one load.
+  template <int N>
+  HP_DEVICE Vector<int, N> Rows(int entry) const {
+    if constexpr (N == 1) {
+      return {Row(entry)};
+    } else {
+      auto rows = Read<Vector<int, N>>(rows_ + entry);
+      Unrolled<N>([&](int k) { rows[k] = Min(rows[k] - origin_, last_); });
+      return rows;
+    }
+  }
 
  private:
   const int32_t* rows_;
@@ -90,7 +98,8 @@ HP_DEVICE Sums<Sum, kRows, kColumns> SumVertically(const DeviceProgram& program,
   HP_NO_UNROLL
   for (int entry = 0; entry < group.size(); entry += kAhead) {
     decltype(load(0)) rows[kAhead];
-    Unrolled<kAhead>([&](int k) { rows[k] = load(group.Row(entry + k)); });
+    const auto indices = group.template Rows<kAhead>(entry);
+    Unrolled<kAhead>([&](int k) { rows[k] = load(indices[k]); });
     Unrolled<kAhead>([&](int k) {
       const Quad<Sum> weights = group.Weights(entry + k);
       Unrolled<kColumns>([&](int i) {
@@ -108,16 +117,18 @@ HP_DEVICE Sums<Sum, kRows, kColumns> SumVertically(const DeviceProgram& program,
   return sums;
 }
 
-// SumVertically for two output rows of 16 bytes with int16 weights. Interleaving two input rows
-// lets one instruction apply two taps.
-template <typename Loader>
-HP_DEVICE Sums<int32_t, 2, 16> SumBytesVertically(const DeviceProgram& program,
-                                                  const Group<int32_t>& group, const Loader& load) {
-  auto sums = StartVerticalSums<int32_t, 2, 16>(program);
+// SumVertically for rows of 16 bytes with int16 weights. Interleaving two input rows lets one
+// instruction apply two taps.
+template <int kRows, typename Loader>
+HP_DEVICE Sums<int32_t, kRows, 16> SumBytesVertically(const DeviceProgram& program,
+                                                      const Group<int32_t>& group,
+                                                      const Loader& load) {
+  auto sums = StartVerticalSums<int32_t, kRows, 16>(program);
   HP_NO_UNROLL
   for (int entry = 0; entry < group.size(); entry += kRowsInFlight) {
     Quad<uint32_t> rows[kRowsInFlight];
-    Unrolled<kRowsInFlight>([&](int k) { rows[k] = load(group.Row(entry + k)); });
+    const auto indices = group.Rows<kRowsInFlight>(entry);
+    Unrolled<kRowsInFlight>([&](int k) { rows[k] = load(indices[k]); });
     Unrolled<kRowsInFlight / 2>([&](int pair) {
       const int k = 2 * pair;
       const Quad<int32_t> upper = group.Weights(entry + k);
@@ -125,7 +136,7 @@ HP_DEVICE Sums<int32_t, 2, 16> SumBytesVertically(const DeviceProgram& program,
       Unrolled<8>([&](int i) {
         const uint32_t samples =
             PermuteBytes(rows[k][i / 2], rows[k + 1][i / 2], i % 2 == 0 ? 0x5140 : 0x7362);
-        Unrolled<2>([&](int r) {
+        Unrolled<kRows>([&](int r) {
           const uint32_t weights = PermuteBytes(upper[r], lower[r], 0x5410);
           sums[r][2 * i] = AddTwoProducts<0>(sums[r][2 * i], weights, samples);
           sums[r][2 * i + 1] = AddTwoProducts<2>(sums[r][2 * i + 1], weights, samples);
