@@ -54,6 +54,9 @@ target_link_libraries(halfpixel_server_lib
   PRIVATE halfpixel_assembler halfpixel_inference halfpixel_secrets halfpixel_wire
           civetweb::civetweb gRPC::grpc++_reflection prometheus-cpp::core)
 
-add_executable(halfpixel-server flags.cc log.cc main.cc)
-target_link_libraries(halfpixel-server PRIVATE
+add_library(halfpixel-server-main OBJECT flags.cc log.cc main.cc)
+target_link_libraries(halfpixel-server-main PUBLIC
   halfpixel_server_lib CLI11::CLI11 gRPC::gpr nlohmann_json::nlohmann_json spdlog::spdlog)
+
+add_executable(halfpixel-server)
+target_link_libraries(halfpixel-server PRIVATE halfpixel-server-main)

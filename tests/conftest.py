@@ -35,8 +35,8 @@ def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[
     """Starts a server for one test: `start_server("--threads", 1, env={...})`."""
     with ExitStack() as stack:
 
-        def start(*flags: object, env: dict[str, str] | None = None) -> Server:
-            started = Server(tmp_path_factory.mktemp("server") / "log", *flags, env=env)
+        def start(*flags: object, **options: Any) -> Server:
+            started = Server(tmp_path_factory.mktemp("server") / "log", *flags, **options)
             stack.callback(started.stop)
             return started
 

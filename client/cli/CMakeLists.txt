@@ -41,5 +41,8 @@ target_link_libraries(halfpixel_cli PUBLIC
 add_library(halfpixel_npy STATIC npy.cc)
 target_link_libraries(halfpixel_npy PUBLIC halfpixel_base)
 
-add_executable(halfpixel main.cc)
-target_link_libraries(halfpixel PRIVATE halfpixel_cli)
+add_library(halfpixel-main OBJECT main.cc)
+target_link_libraries(halfpixel-main PUBLIC halfpixel_cli)
+
+add_executable(halfpixel)
+target_link_libraries(halfpixel PRIVATE halfpixel-main)

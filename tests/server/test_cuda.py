@@ -1,5 +1,9 @@
-"""The server with a GPU, and without one. loadtest/gpu/run makes a missing GPU a failure."""
+"""The programs with a GPU, with the host standing in for one, and with neither.
 
+loadtest/gpu/run makes a missing GPU a failure.
+"""
+
+import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -10,10 +14,12 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.client import tensor_info
-from support.paths import BIN, ROOT, clean_environment
+from support.paths import BIN, HOST_GPU_BIN, ROOT, clean_environment
+from support.server import failed_start
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 FALLBACKS = ['gpu_fallbacks_total{reason="memory"}', 'gpu_fallbacks_total{reason="fault"}']
+PHOTO = ROOT / "examples/lighthouse.jpg"
 
 
 def cubic(*sizes):
@@ -24,11 +30,24 @@ def noise(shape, dtype=np.uint8):
     return np.random.default_rng(0).uniform(0, 127, shape).astype(dtype)
 
 
-@pytest.fixture
-def start_on_gpu(server, start_server):
+@pytest.fixture(params=["stand_in", "card"])
+def programs(request, server):
+    """The folder of programs that have a GPU."""
+    if request.param == "stand_in":
+        return HOST_GPU_BIN
     if "cuda" not in server.info().available_backends and "HALFPIXEL_REQUIRE_GPU" not in os.environ:
         pytest.skip("needs a GPU")
-    return lambda *flags: start_server("--backend", "cuda", *flags)
+    return BIN
+
+
+@pytest.fixture
+def start_on_gpu(programs, start_server):
+    return lambda *flags: start_server("--backend", "cuda", *flags, programs=programs)
+
+
+@pytest.fixture
+def cpu(start_server):
+    return start_server("--backend", "scalar")
 
 
 def test_without_a_gpu_auto_serves_from_the_cpu(start_server):
@@ -39,17 +58,17 @@ def test_without_a_gpu_auto_serves_from_the_cpu(start_server):
     assert [metrics[series] for series in ["gpu_resizes_total", *FALLBACKS]] == [0, 0, 0]
 
 
-def test_without_a_gpu_asking_for_one_is_an_error():
-    command = [BIN / "halfpixel-server", "--backend", "cuda", "--listen", "127.0.0.1:0"]
-    done = subprocess.run(
-        command, env=clean_environment() | NO_GPU, capture_output=True, text=True, timeout=60
-    )
+def test_without_a_gpu_asking_for_one_is_an_error(cli, tmp_path):
+    refusal = "backend: cuda cannot run here: "
+    assert refusal in failed_start("--backend", "cuda", **NO_GPU)
+    flags = ["-o", tmp_path, "--preset", "clip", "--backend", "cuda"]
+    done = cli("resize", PHOTO, *flags, env=clean_environment() | NO_GPU)
     assert done.returncode != 0
-    assert "backend: cuda cannot run here: " in done.stdout + done.stderr
+    assert refusal in done.stderr
 
 
-def test_the_reply_names_the_back_end_and_has_the_cpus_bytes(start_on_gpu, start_server):
-    gpu, cpu = start_on_gpu(), start_server("--backend", "scalar")
+def test_the_reply_names_the_back_end_and_has_the_cpus_bytes(start_on_gpu, cpu):
+    gpu = start_on_gpu()
     on_gpu = [np.uint8, np.int8, np.uint16, np.int16, np.float16, ml_dtypes.bfloat16, np.float32]
     for dtype in [*on_gpu, np.int32, np.float64, np.complex64]:
         x, recipe = noise((3, 90, 70), dtype), cubic(3, 41, 111)
@@ -62,9 +81,8 @@ def test_the_reply_names_the_back_end_and_has_the_cpus_bytes(start_on_gpu, start
     assert gpu.metrics()["gpu_resizes_total"] == len(on_gpu)
 
 
-def test_presets_run_side_by_side_on_the_gpu(start_on_gpu, start_server):
-    gpu, cpu = start_on_gpu("--threads", 4), start_server("--backend", "scalar")
-    file = (ROOT / "examples/lighthouse.jpg").read_bytes()
+def test_presets_run_side_by_side_on_the_gpu(start_on_gpu, cpu):
+    gpu, file = start_on_gpu("--threads", 4), PHOTO.read_bytes()
 
     def check(preset):
         answer = gpu.run(file, preset=preset)
@@ -76,8 +94,8 @@ def test_presets_run_side_by_side_on_the_gpu(start_on_gpu, start_server):
     assert [gpu.metrics()[series] for series in FALLBACKS] == [0, 0]
 
 
-def test_an_item_over_the_gpu_budget_runs_on_the_cpu(start_on_gpu, start_server):
-    gpu, cpu = start_on_gpu("--gpu-memory-budget", "1MiB"), start_server("--backend", "scalar")
+def test_an_item_over_the_gpu_budget_runs_on_the_cpu(start_on_gpu, cpu):
+    gpu = start_on_gpu("--gpu-memory-budget", "1MiB")
     x = noise((1200, 1200))
     answer = gpu.run(x, cubic(50, 50))
     assert answer.result.backend != "cuda"
@@ -88,9 +106,31 @@ def test_an_item_over_the_gpu_budget_runs_on_the_cpu(start_on_gpu, start_server)
     assert 0 < metrics["gpu_memory_bytes"] <= 1 << 20
 
 
-@pytest.mark.usefixtures("start_on_gpu")
-def test_auto_turns_to_the_gpu_only_for_heavy_items(start_server):
-    server = start_server("--threads", 1)
+def test_after_a_fault_of_the_stand_in_items_rerun_on_the_cpu(start_server, cpu):
+    dying = {"HOST_GPU_FATAL_LAUNCH": "2"}
+    gpu = start_server("--backend", "cuda", programs=HOST_GPU_BIN, env=dying)
+    x, recipe = noise((3, 90, 70)), cubic(3, 41, 111)
+    answers = [gpu.run(x, recipe) for _ in range(4)]
+    assert [answer.result.backend == "cuda" for answer in answers] == [True, False, False, False]
+    for answer in answers:
+        assert_array_equal(answer.outputs[0], cpu.resize(x, recipe))
+    metrics = gpu.metrics()
+    assert [metrics[series] for series in ["gpu_resizes_total", *FALLBACKS]] == [1, 0, 3]
+
+
+def test_auto_turns_to_the_gpu_only_for_heavy_items(programs, start_server):
+    server = start_server("--threads", 1, programs=programs)
     x, heavy = noise((3, 1000, 1000)), cubic(3, 300, 300) | {"precise": True}
     assert any(server.run(x, heavy).result.backend == "cuda" for _ in range(1000))
     assert server.run(noise((64, 64)), cubic(9, 9)).result.backend != "cuda"
+
+
+def test_the_command_line_resizes_on_the_gpu(programs, cpu, tmp_path):
+    def run(command, *flags):
+        words = [programs / "halfpixel", command, PHOTO, "--preset", "clip", "--backend", "cuda"]
+        return subprocess.check_output([*words, *flags], env=clean_environment(), timeout=120)
+
+    assert json.loads(run("bench", "--json"))["backend"] == "cuda"
+    run("resize", "-o", tmp_path / "clip.npy")
+    expected = cpu.resize(PHOTO.read_bytes(), preset="clip")
+    assert_array_equal(np.load(tmp_path / "clip.npy"), expected, strict=True)

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("HALFPIXEL_BIN", ROOT / "build/release/bin")).resolve()
+HOST_GPU_BIN = BIN.parent / "tests/host-gpu"  # The same programs, with the host as their GPU.
 TEST_DATA = Path(os.environ.get("HALFPIXEL_TEST_DATA", ROOT.parent / "shared")).resolve()
 
 

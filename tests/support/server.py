@@ -23,13 +23,19 @@ def wait_until(condition: Callable[[], object], seconds: float = 30) -> None:
 class Server(Client):
     """The process, and a client of its first address."""
 
-    def __init__(self, log_path: Path, *flags: object, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        log_path: Path,
+        *flags: object,
+        env: dict[str, str] | None = None,
+        programs: Path = BIN,
+    ) -> None:
         # As variables, so that a test's flags win.
         ports = {"HALFPIXEL_LISTEN": "127.0.0.1:0", "HALFPIXEL_METRICS_LISTEN": "127.0.0.1:0"}
         self._log_path = log_path
         with log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [BIN / "halfpixel-server", *map(str, flags)],
+                [programs / "halfpixel-server", *map(str, flags)],
                 env=clean_environment() | ports | (env or {}),
                 stdout=log,
                 stderr=log,

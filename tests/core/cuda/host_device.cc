@@ -27,7 +27,9 @@ void RunOnHost(const cuda::Batch& batch) {
 }
 
 Status Call(DeviceControls& controls) {
-  if (controls.calls++ != controls.failing_call) return {};
+  if (controls.calls++ != controls.failing_call && controls.launches < controls.fatal_launch) {
+    return {};
+  }
   return {controls.failure, "INJECTED", "the test made this call fail"};
 }
 

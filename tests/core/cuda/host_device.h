@@ -13,6 +13,8 @@ struct DeviceControls {
   std::atomic<int64_t> calls = 0;
   std::atomic<int64_t> failing_call = -1;
   StatusCode failure = StatusCode::kInternal;
+  // From this launch on every call fails, as CUDA's do after a kernel's fault. The first is 1.
+  int64_t fatal_launch = INT64_MAX;
 
   std::atomic<int64_t> allocations = 0;
   std::atomic<int64_t> allocated_bytes = 0;  // Not yet freed.
