@@ -314,6 +314,26 @@ Status CheckType(const Plan& plan) {
   return BeyondKernels("input: ", DTypeName(type), " does not run on a GPU");
 }
 
+Status CheckTableSize(const Program& program, int64_t most_bytes) {
+  constexpr int64_t kOutputBytes = 2 * sizeof(Window) + sizeof(int64_t);
+  if (!program.computes) return {};
+  const int64_t sum_bytes = program.real == DType::kFloat64 ? 8 : 4;
+  const auto has_tables = [&](const Pass& pass) {
+    return pass.kind != Pass::Kind::kCopy || program.patches;
+  };
+  const auto bytes_of = [&](const Pass& pass) -> int64_t {
+    if (!has_tables(pass)) return 0;
+    return pass.length * (kOutputBytes + std::max<int64_t>(pass.stride, 1) * sum_bytes);
+  };
+  int64_t bytes = bytes_of(program.y) + bytes_of(program.x);
+  for (const Pass& pass : program.outer) bytes += bytes_of(pass);
+  if (has_tables(program.y)) {
+    bytes += MostRowEntries(program.y) * (int64_t{sizeof(int32_t)} + kThreadRows * sum_bytes);
+  }
+  if (bytes <= most_bytes) return {};
+  return BeyondKernels("resize: its axes are too long for a GPU's tables");
+}
+
 StatusOr<Lowered> Lower(Program program, int64_t input_bytes, std::optional<TileShape> shape) {
   Lowered lowered;
   if (program.computes) {

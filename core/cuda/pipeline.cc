@@ -16,6 +16,9 @@
 namespace halfpixel::internal::cuda {
 namespace {
 
+// Tables are built in host memory that no budget counts, and can be many times the data's size.
+constexpr int64_t kMostTableBytes = 8 << 20;
+
 int64_t Aligned(int64_t bytes) { return (bytes + 255) / 256 * 256; }
 
 // Calls `work` on this thread, and on those of `helpers` others that start before it is done. To
@@ -113,6 +116,7 @@ Status Pipeline::Run(const Plan& plan, std::span<const std::byte> input,
                      std::span<std::byte> output, const std::function<bool()>& should_stop) {
   HP_RETURN_IF_ERROR(CheckType(plan));
   if (output.empty()) return {};
+  HP_RETURN_IF_ERROR(CheckTableSize(plan.state().program, kMostTableBytes));
   Program program = plan.state().program;
   const PackedInput packed(program, std::ssize(input));
   const int64_t input_bytes = Aligned(packed.size_bytes());

@@ -43,11 +43,12 @@ void SpellOutCopy(Pass& pass) {
 
 void StackSmallPlanes(Program& program) {
   constexpr int64_t kSamplesWorthABlock = 32768;
+  constexpr int64_t kMostEntries = 65536;  // Each stacked plane repeats the tables.
   if (!CanStack(program)) return;
   Pass& planes = program.outer.back();
   Pass& y = program.y;
   int64_t times =
-      std::min({planes.length, INT32_MAX / y.input_length,
+      std::min({planes.length, INT32_MAX / y.input_length, kMostEntries / MostRowEntries(y),
                 kSamplesWorthABlock / y.length / program.x.length / program.inner.length});
   if (times < 2) return;
   while (planes.length % times != 0) --times;

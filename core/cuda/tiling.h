@@ -29,6 +29,11 @@ struct Tiling {
 
 bool OnlyPicks(const Program& program);
 
+// The most entries that the tables hold for a vertical pass: its taps, padded for each row.
+inline int64_t MostRowEntries(const Pass& y) {
+  return y.length * (static_cast<int64_t>(y.stride) + kRowsInFlight);
+}
+
 // Whether a row of such a tile is one run of the output.
 bool HasDenseRows(const Program& program, TileShape shape);
 

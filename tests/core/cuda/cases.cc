@@ -58,6 +58,32 @@ ResizeSpec AnyPictureSpec(Random& random) {
   return spec;
 }
 
+// Planes that are kept or blended, and a region that may be flipped or reach outside.
+ResizeSpec EnlargedTensorSpec(Random& random) {
+  const Shape shape = {random.Int(1, 4), random.Int(1, 20), random.Int(1, 20), random.Int(1, 3)};
+  OnnxResize resize{.sizes = {random.OneIn(2) ? shape[0] : random.Int(1, 6), random.Int(21, 70),
+                              random.Int(21, 70), shape[3]},
+                    .mode = Mode::kLinear};
+  if (random.OneIn(2)) {
+    const auto edge = [&] { return random.Real(-0.2, 1.2); };
+    resize.coordinate_transformation_mode = CoordinateMode::kTfCropAndResize;
+    resize.roi = {0, edge(), edge(), 0, 1, edge(), edge(), 1};
+  }
+  return {.input = {DType::kFloat32, shape}, .resize = resize};
+}
+
+ResizeSpec EnlargedPictureSpec(Random& random) {
+  ResizeSpec spec =
+      PictureSpec(DType::kFloat32, {random.Int(1, 20), random.Int(1, 20), random.Int(1, 4)},
+                  {random.Int(21, 70), random.Int(21, 70)}, Filter::kLinear);
+  if (random.OneIn(2)) {
+    std::get<SpatialResize>(spec.resize).like = random.Of({Library::kOpenCv, Library::kTorch});
+  }
+  AddRandomFinish(random, spec);
+  spec.output = {};
+  return spec;
+}
+
 }  // namespace
 
 Case Case::Of(const ResizeSpec& spec, Random& random) {
@@ -86,6 +112,10 @@ Case Case::Any(Random& random) {
     if (!internal::cuda::RunsOnDevice(spec.input.dtype)) spec.input.dtype = GpuType(random);
     if (Resolve(spec).ok()) return Of(spec, random);
   }
+}
+
+Case Case::EnlargedFloats(Random& random) {
+  return Of(random.OneIn(2) ? EnlargedTensorSpec(random) : EnlargedPictureSpec(random), random);
 }
 
 ResizeSpec PictureSpec(DType type, Shape shape, Size size, Filter filter) {

@@ -18,6 +18,7 @@ struct Case {
 
   // Any kind of spec, of a type that the GPU runs.
   static Case Any(Random& random);
+  static Case EnlargedFloats(Random& random);
 
   bool Matches(std::span<const std::byte> output) const {
     return SameSamples(plan.resolution().output.dtype, expected, output);

@@ -147,16 +147,18 @@ TEST_P(OnDevice, KernelsGiveTheCpusResults) {
   });
 }
 
+// Case::Any seldom reaches the two-tap kernel.
 TEST_P(OnDevice, KernelsGiveTheCpusEnlargedFloats) {
-  ForEachSeed(on_gpu() ? 1000 : 100, [&](unsigned seed) {
+  int cases = 0;
+  int with_two_taps = 0;
+  ForEachSeed(on_gpu() ? 3000 : 400, [&](unsigned seed) {
     Random random(seed);
-    const Shape shape = {random.Int(1, 4), random.Int(2, 20), random.Int(2, 20), random.Int(1, 3)};
-    const Shape sizes = {random.OneIn(2) ? shape[0] : random.Int(1, 6), random.Int(21, 70),
-                         random.Int(21, 70), shape[3]};
-    const ResizeSpec spec{.input = {DType::kFloat32, shape},
-                          .resize = OnnxResize{.sizes = sizes, .mode = Mode::kLinear}};
-    ExpectMatches({Case::Of(spec, random)}, random);
+    ++cases;
+    for (const cuda::Batch& batch : ExpectMatches({Case::EnlargedFloats(random)}, random)) {
+      with_two_taps += batch.kind == cuda::KernelKind::kTwoTaps ? 1 : 0;
+    }
   });
+  EXPECT_GE(with_two_taps, cases / 4);
 }
 
 TEST_P(OnDevice, ItemsOfAllSizesShareLaunches) {
@@ -338,6 +340,24 @@ TEST_F(Offloading, WhatHasNoKernelIsNoFailure) {
   EXPECT_EQ(offloader->stats().faults + offloader->stats().out_of_memory, 0);
 }
 
+TEST_F(Offloading, TablesStaySmallWhateverTheShape) {
+  const auto offloader = Forced();
+  const auto run = [&](Shape shape, Shape sizes) {
+    const ResizeSpec spec{
+        .input = {DType::kUint8, std::move(shape)},
+        .resize = OnnxResize{.sizes = std::move(sizes), .mode = Mode::kLinear, .antialias = true}};
+    const Case item = Case::Of(spec, random_);
+    const bool ran = Ran(*offloader, item);
+    EXPECT_LE(controls_.uploaded_bytes.exchange(0), std::ssize(item.input) + (8 << 20));
+    return ran;
+  };
+  EXPECT_FALSE(run({200'000, 4}, {199'999, 3}));
+  EXPECT_FALSE(run({9}, {1'000'000}));
+  EXPECT_TRUE(run({200'000, 4}, {200'000, 3}));
+  EXPECT_TRUE(run({1024, 1000, 2}, {1024, 1, 3}));  // Small outputs, whose planes are stacked.
+  EXPECT_EQ(offloader->stats().faults + offloader->stats().out_of_memory, 0);
+}
+
 TEST_F(Offloading, StopsWhenTold) {
   const Case item = Picture(DType::kUint8, {200, 200, 3}, {9, 9});
   std::vector<std::byte> output(item.expected.size());
@@ -433,7 +453,9 @@ TEST(WithoutGpu, AskingForOneIsAnError) {
 
 TEST(OnGpu, EnqueueRunsItemsWhereTheyLie) {
   SKIP_WITHOUT_GPU();
-  const std::unique_ptr<cuda::Device> device = *cuda::OpenDevice();
+  const StatusOr<std::unique_ptr<cuda::Device>> opened = cuda::OpenDevice();
+  ASSERT_OK(opened.status());
+  cuda::Device* device = opened->get();
   const std::unique_ptr<cuda::Stream> stream = *device->NewStream();
   Random random(4);
   std::vector<Case> cases;
