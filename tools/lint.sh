@@ -9,7 +9,9 @@ source "$root/tools/setup.sh"
 source "$root/tests/core/emulation/packages.sh"
 cd "$root"
 
-install_packages "${build_packages[@]}" "${test_packages[@]}" clang-format clang-tidy git shellcheck
+install_packages "${build_packages[@]}" "${test_packages[@]}" clang-format git shellcheck
+# Version 22 skips system headers, which makes it over three times as fast as Debian 12's default.
+install_packages "$(first_package clang-tidy-22 clang-tidy)"
 install_conda_tools buf
 make_venv venv-lint tools/requirements.txt
 

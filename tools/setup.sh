@@ -32,6 +32,13 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# first_package PACKAGE...: prints the first that apt knows, or else the last.
+first_package() {
+  local package
+  for package in "$@"; do [[ -z $(apt-cache show "$package" 2>/dev/null) ]] || break; done
+  echo "$package"
+}
+
 # install_conda_tools PACKAGE...: programs that Debian lacks, into build/tools.
 install_conda_tools() {
   local package missing=() verb=create
@@ -57,7 +64,7 @@ unpack_program() {
   command -v apt-get >/dev/null || return 0
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq >&2
-  for package in "$@"; do [[ -z $(apt-cache show "$package" 2>/dev/null) ]] || break; done
+  package=$(first_package "$@")
   mkdir -p "$folder"
   (cd "$folder" && apt-get download -qq "$package" >&2)
   dpkg-deb --fsys-tarfile "$folder/${package}_"*.deb | tar -x -C "$folder" ".$program"

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "halfpixel" / "tidy"
+TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
 
 
 def output_of(*command: str | Path) -> str:
@@ -41,7 +43,7 @@ def files_read(build: Path) -> dict[Path, list[Path]]:
 def check(source: Path, build: Path, key: str) -> bool:
     if (PASSED / key).exists():
         return True
-    command = ["clang-tidy", "--quiet", "-p", str(build), str(source)]
+    command = [TIDY, "--quiet", "-p", str(build), str(source)]
     run = subprocess.run(command, check=False, capture_output=True, text=True)
     if run.returncode == 0:
         (PASSED / key).touch()
@@ -54,7 +56,7 @@ def main() -> int:
     build = Path(sys.argv[1]).resolve()
     folder = Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else ROOT
     PASSED.mkdir(parents=True, exist_ok=True)
-    version = output_of("clang-tidy", "--version").splitlines()[0]
+    version = output_of(TIDY, "--version").splitlines()[0]
     inputs = files_read(build)
     keys = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):

@@ -141,6 +141,7 @@ StatusOr<std::vector<Fraction>> Scales(const OnnxResize& onnx, const std::vector
                                        const Axes& axes) {
   const AspectPolicy policy = onnx.keep_aspect_ratio_policy.value_or(AspectPolicy::kStretch);
   std::vector<Fraction> scales;
+  scales.reserve(listed.size());
   for (const float scale : onnx.scales) scales.push_back(Fraction::Of(scale));
   for (size_t i = 0; i < onnx.sizes.size(); ++i) {
     const int64_t length = axes[listed[i]].input.size();

@@ -171,6 +171,7 @@ void Apply(const std::vector<Weights>& outputs, size_t axis, int parts, Expected
 
 std::vector<Rational> ScalesOf(const OnnxResize& onnx, const std::vector<int64_t>& lengths) {
   std::vector<Rational> scales;
+  scales.reserve(lengths.size());
   for (size_t i = 0; i < lengths.size(); ++i) {
     scales.push_back(onnx.sizes.empty() ? Rational::Of(onnx.scales[i])
                                         : Rational(onnx.sizes[i], lengths[i]));

@@ -164,10 +164,10 @@ TEST_F(AdmissionTest, NeitherDeadlocksNorOverdrawsUnderRandomUse) {
     const Admission::Work work = random() % 2 * 4s;
     if (random() % 2 == 0) {
       const int64_t file = total >> (random() % 6);
-      ASSERT_TRUE(Await([&](auto granted) { claim.Deposit(file, granted); }));
+      ASSERT_TRUE(Await([&](const auto& granted) { claim.Deposit(file, granted); }));
     }
     if (random() % 8 == 0) return claim.Request(total, work, [] {});  // Gives up at once.
-    ASSERT_TRUE(Await([&](auto granted) { claim.Request(total, work, granted); }));
+    ASSERT_TRUE(Await([&](const auto& granted) { claim.Request(total, work, granted); }));
     std::this_thread::yield();
     EXPECT_LE(admission.stats().held, 1600 + 200 + 100);
     claim.Shrink(total / 2);
@@ -250,7 +250,7 @@ TEST(Intake, AnswersEveryCallAndKeepsItsBoundUnderRandomUse) {
     const ClientId client = random() % 3;
     Intake::Place place(intake, client);
     if (random() % 8 == 0) return place.Wait([](bool /*granted*/) {});  // Cancelled.
-    const std::optional<bool> turn = Await([&](auto answer) { place.Wait(answer); });
+    const std::optional<bool> turn = Await([&](const auto& answer) { place.Wait(answer); });
     ASSERT_TRUE(turn.has_value());
     if (!*turn) return;
     if (random() % 4 == 0 && place.Linger()) return;
@@ -259,7 +259,7 @@ TEST(Intake, AnswersEveryCallAndKeepsItsBoundUnderRandomUse) {
     const int64_t size = random() % kMessage;
     claim.Hold(size);
     claim.crowded() ? place.Block() : place.Serve();
-    EXPECT_TRUE(Await([&](auto granted) { claim.Request(8 * size, {}, granted); }));
+    EXPECT_TRUE(Await([&](const auto& granted) { claim.Request(8 * size, {}, granted); }));
     place.Serve();
     --turns;
   });
@@ -295,7 +295,7 @@ TEST(Seats, SeatsEveryPartyAndKeepsItsBoundUnderRandomUse) {
     const int64_t size = 1 + random() % 4;
     Seats::Party party(seats, random() % 3, size);
     if (random() % 8 == 0) return party.Wait([] {});  // Gives up at once.
-    ASSERT_TRUE(party.TrySitIfQuiet() || Await([&](auto seated) { party.Wait(seated); }));
+    ASSERT_TRUE(party.TrySitIfQuiet() || Await([&](const auto& seated) { party.Wait(seated); }));
     EXPECT_LE(taken += size, 8);
     std::this_thread::yield();
     taken -= size;

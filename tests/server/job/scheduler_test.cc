@@ -66,7 +66,7 @@ TEST(Scheduler, ATaskThatPrefersASpareThreadStillCountsAgainstTheLimit) {
   std::promise<Where> first, second;
   const auto gone = go.get_future();
   auto first_where = first.get_future(), second_where = second.get_future();
-  Scheduler scheduler(1, [](auto /*task*/) { ADD_FAILURE(); });
+  Scheduler scheduler(1, [](const auto& /*task*/) { ADD_FAILURE(); });
   const auto submit = [&](Scheduler::Task task) {
     scheduler.Submit(0, 1ms, std::move(task), Where::kSpareThread);
   };
