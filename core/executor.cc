@@ -8,8 +8,10 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 #include <new>
+#include <string_view>
 
 #include "core/base/errors.h"
 #include "core/cpu/output.h"
@@ -41,6 +43,12 @@ void AllowWorkers(int threads) {
   allowed = threads;
   limit = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism,
                                                 threads + 1);
+}
+
+// Not by default, until loadtest/gpu/run has passed on a card with it.
+bool AutoMayUseGpu() {
+  const char* setting = std::getenv("HALFPIXEL_EXPERIMENTAL_AUTO_GPU");
+  return setting != nullptr && std::string_view(setting) == "1" && internal::cuda::MayHaveDevice();
 }
 
 Status CheckBuffer(const char* name, std::span<const std::byte> buffer, int64_t expected,
@@ -150,7 +158,7 @@ StatusOr<std::unique_ptr<Executor>> Executor::Create(const ExecutorOptions& opti
   const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
   AllowWorkers(threads);
   auto impl = std::make_unique<Impl>(*kernels, threads);
-  if (needs_gpu || (options.backend == "auto" && internal::cuda::MayHaveDevice())) {
+  if (needs_gpu || (options.backend == "auto" && AutoMayUseGpu())) {
     HP_RETURN_IF_ERROR(impl->AddGpu(options));
   }
   return std::unique_ptr<Executor>(new Executor(std::move(impl)));

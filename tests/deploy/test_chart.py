@@ -95,6 +95,15 @@ def test_the_grace_period_outlasts_the_pause_and_the_drain(tmp_path):
     assert pod.spec["terminationGracePeriodSeconds"] > 110
 
 
+@pytest.mark.parametrize("kind", ["Deployment", "Job"])
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_pod_that_is_given_a_gpu_may_use_it(kind, enabled, tmp_path):
+    objects = render({"gpu": {"enabled": enabled}} | ({"batch": BATCH} if kind == "Job" else {}))
+    pod = Pod(objects, kind, tmp_path, {"photos": tmp_path})
+    assert ("nvidia.com/gpu" in pod.container["resources"]["limits"]) == enabled
+    assert (pod.env().get("HALFPIXEL_EXPERIMENTAL_AUTO_GPU") == "1") == enabled
+
+
 def test_old_pods_outlast_a_cached_dns_answer():
     """Otherwise a quick roll leaves clients of the headless name with only dead addresses."""
     kubeadm_dns_ttl = 30

@@ -18,6 +18,7 @@ from support.paths import BIN, HOST_GPU_BIN, ROOT, clean_environment
 from support.server import failed_start
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+AUTO_GPU = {"HALFPIXEL_EXPERIMENTAL_AUTO_GPU": "1"}
 FALLBACKS = ['gpu_fallbacks_total{reason="memory"}', 'gpu_fallbacks_total{reason="fault"}']
 PHOTO = ROOT / "examples/lighthouse.jpg"
 
@@ -51,7 +52,7 @@ def cpu(start_server):
 
 
 def test_without_a_gpu_auto_serves_from_the_cpu(start_server):
-    server = start_server(env=NO_GPU)
+    server = start_server(env=NO_GPU | AUTO_GPU)
     assert "cuda" not in server.info().available_backends
     assert server.run(noise((9, 9)), cubic(4, 4)).result.backend == server.info().backend != "cuda"
     metrics = server.metrics()
@@ -118,11 +119,16 @@ def test_after_a_fault_of_the_stand_in_items_rerun_on_the_cpu(start_server, cpu)
     assert [metrics[series] for series in ["gpu_resizes_total", *FALLBACKS]] == [1, 0, 3]
 
 
-def test_auto_turns_to_the_gpu_only_for_heavy_items(programs, start_server):
-    server = start_server("--threads", 1, programs=programs)
+def test_auto_turns_to_the_gpu_only_if_allowed_and_for_heavy_items(programs, start_server):
+    allowed = start_server("--threads", 1, programs=programs, env=AUTO_GPU)
+    plain = start_server("--threads", 1, programs=programs)
     x, heavy = noise((3, 1000, 1000)), cubic(3, 300, 300) | {"precise": True}
-    assert any(server.run(x, heavy).result.backend == "cuda" for _ in range(1000))
-    assert server.run(noise((64, 64)), cubic(9, 9)).result.backend != "cuda"
+    for _ in range(1000):
+        assert plain.run(x, heavy).result.backend != "cuda"
+        if allowed.run(x, heavy).result.backend == "cuda":
+            break
+    assert allowed.metrics()["gpu_resizes_total"] == 1
+    assert allowed.run(noise((64, 64)), cubic(9, 9)).result.backend != "cuda"
 
 
 def test_the_command_line_resizes_on_the_gpu(programs, cpu, tmp_path):

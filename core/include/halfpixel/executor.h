@@ -20,7 +20,7 @@ std::vector<std::string> AvailableBackends();
 
 struct ExecutorOptions {
   // A name from AvailableBackends(). "cuda" leaves to the CPU only what the GPU cannot do. "auto"
-  // is the CPU's fastest, and the GPU for items that would be faster there, copies counted.
+  // is the CPU's fastest; docs/cuda.md says when it may also use the GPU.
   std::string backend = "auto";
   int threads = 0;  // 0: one for each processor that the process may use.
   // For the items on the GPU together. A larger one runs on the CPU.

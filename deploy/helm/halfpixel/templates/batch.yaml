@@ -34,6 +34,10 @@ template:
           - --resume
           - --threads={{ include "halfpixel.threads" . }}
           {{- toYaml $batch.args | nindent 10 }}
+        {{- if .Values.gpu.enabled }}
+        env:
+          - {name: HALFPIXEL_EXPERIMENTAL_AUTO_GPU, value: "1"}
+        {{- end }}
         volumeMounts:
           - {name: data, mountPath: /data}
           - {name: tmp, mountPath: /tmp}

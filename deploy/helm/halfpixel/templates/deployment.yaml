@@ -47,6 +47,9 @@ spec:
             - {name: HALFPIXEL_THREADS, value: "{{ include "halfpixel.threads" . }}"}
             - {name: HALFPIXEL_MEMORY_BUDGET, value: {{ include "halfpixel.memoryBudget" . }}}
             - {name: HALFPIXEL_DRAIN_TIMEOUT, value: {{ .Values.shutdown.drainSeconds }}s}
+            {{- if .Values.gpu.enabled }}
+            - {name: HALFPIXEL_EXPERIMENTAL_AUTO_GPU, value: "1"}
+            {{- end }}
             {{- if $recipes }}
             - {name: HALFPIXEL_RECIPES, value: /etc/halfpixel/recipes}
             {{- end }}
