@@ -1,5 +1,8 @@
 find_package(ZLIB REQUIRED)
 
+add_library(halfpixel_fuzz_meter OBJECT meter.cc)
+target_link_libraries(halfpixel_fuzz_meter PUBLIC halfpixel_base)
+
 # halfpixel_fuzzer(NAME SOURCES ... LIBRARIES ...) adds the program fuzz_NAME, from NAME.cc.
 # Without libFuzzer it is only compiled, so that it keeps up with the code that it calls.
 function(halfpixel_fuzzer name)
@@ -10,7 +13,7 @@ function(halfpixel_fuzzer name)
   else()
     add_library(fuzz_${name} OBJECT ${name}.cc ${fuzzer_SOURCES})
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE ${fuzzer_LIBRARIES})
+  target_link_libraries(fuzz_${name} PRIVATE halfpixel_fuzz_meter ${fuzzer_LIBRARIES})
 endfunction()
 
 halfpixel_fuzzer(image LIBRARIES halfpixel_codec ZLIB::ZLIB)
