@@ -40,10 +40,19 @@ const char* SniffUnsupported(std::string_view head);
 
 enum class Color {
   kKeep,     // The file's channels, in RGB(A) order, and its depth. Palette and CMYK become RGB(A).
-  kRgb,      // uint8. Alpha is dropped, 16 bits are scaled, floats are mapped from 0..1.
+  kRgb,      // uint8, without alpha.
   kBgr,      // As kRgb, reversed.
   kGray,     // As kRgb, then Pillow's convert("L").
   kIndices,  // As kKeep, but a palette image gives one channel of indices.
+  kOpaque,   // As kKeep, but 8-bit pixels lose their alpha.
+};
+
+using Rgb = std::array<uint8_t, 3>;
+
+// The samples that become 0 and 255.
+struct Range {
+  double black = 0;
+  double white = 1;
 };
 
 struct Limits {
@@ -60,9 +69,18 @@ struct DecodeOptions {
   // 1, 2, 4 or 8: each side of a JPEG is divided by it, rounding up. Other formats ignore it.
   int jpeg_scale_denominator = 1;
   Limits limits;  // They apply to the file's own size, before any scaling.
+  // What transparency is blended on where alpha is removed. Unset: alpha is dropped.
+  std::optional<Rgb> background = Rgb{255, 255, 255};
+  // Makes samples of any other type uint8, whatever `color` is. Where `color` needs uint8 and this
+  // is unset, 16 bits give their high byte, and floats are mapped from 0..1 unless many lie
+  // outside.
+  std::optional<Range> range;
 };
 
 using Palette = std::vector<std::array<uint8_t, 4>>;  // Up to 256 RGBA entries.
+
+// For the user: what a file holds that the result lacks, and flaws that spoil no pixel.
+using Warnings = std::vector<std::string>;
 
 struct ImageInfo {
   Format format = Format::kJpeg;
@@ -79,6 +97,7 @@ struct ImageInfo {
   // An upper estimate of what Decode allocates, beyond the file and the caller's buffer.
   int64_t working_bytes = 0;
   bool gives_rows = false;  // DecodeRows can read it: an upright JPEG of a single scan.
+  Warnings warnings;        // What the headers show.
 };
 
 // Reads headers only, and enforces `options.limits`. Describes the first frame or page.
@@ -88,23 +107,25 @@ StatusOr<ImageInfo> Probe(std::string_view file, const DecodeOptions& options);
 using Checkpoint = std::function<Status()>;
 
 // Fills `pixels`, which must hold exactly the tensor that Probe gives for the same arguments and be
-// aligned for its type. After a failure its contents mean nothing.
+// aligned for its type. After a failure its contents mean nothing. `warnings` receives all that the
+// file gives, Probe's included.
 Status Decode(std::string_view file, const DecodeOptions& options, void* pixels, size_t size_bytes,
-              const Checkpoint& checkpoint = {});
+              const Checkpoint& checkpoint = {}, Warnings* warnings = nullptr);
 
 using RowConsumer = std::function<Status(RowSource&)>;
 
 // Lends `consume` the same pixels a row at a time, and computes few that it does not ask for. Then
 // checks the rest of the file, so that it fails whenever Decode does. Requires `gives_rows`.
 Status DecodeRows(std::string_view file, const DecodeOptions& options, const RowConsumer& consume,
-                  const Checkpoint& checkpoint = {});
+                  const Checkpoint& checkpoint = {}, Warnings* warnings = nullptr);
 
-// What `color` makes of a tensor [H, W] or [H, W, C] of grey, grey and alpha, RGB or RGBA, in
-// uint8, uint16, float32 or float64. kKeep and kIndices leave any tensor as it is.
-StatusOr<TensorInfo> ConvertedColorInfo(const TensorInfo& tensor, Color color);
+// What `color`, `background` and `range` make of a tensor [H, W] or [H, W, C] of grey, grey and
+// alpha, RGB or RGBA. With kKeep or kIndices, the tensor may have any shape, and keeps it.
+StatusOr<TensorInfo> ConvertedColorInfo(const TensorInfo& tensor, const DecodeOptions& options);
 
 // Writes the tensor that ConvertedColorInfo describes. The buffers must not overlap.
-Status ConvertColor(const TensorInfo& tensor, const void* pixels, Color color, void* converted);
+Status ConvertColor(const TensorInfo& tensor, const void* pixels, const DecodeOptions& options,
+                    void* converted);
 
 struct EncodeOptions {
   Format format = Format::kPng;

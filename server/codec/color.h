@@ -1,7 +1,10 @@
 // What a pixel's samples mean, and conversions between those meanings.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "server/codec/codec.h"
 
@@ -22,10 +25,36 @@ struct PixelLayout {
 // Grey, grey and alpha, RGB or RGBA, by the number of channels. Any more are bands after RGB.
 PixelLayout LayoutOfChannels(int channels, DType dtype);
 
-StatusOr<PixelLayout> ConvertedLayout(const PixelLayout& from, Color color);
+// What `color` and `range` make of such pixels.
+StatusOr<PixelLayout> ConvertedLayout(const PixelLayout& from, const DecodeOptions& options);
 
-// `to` is a result of ConvertedLayout(from, ...). An index beyond the palette is black.
-void ConvertPixels(const PixelLayout& from, const Palette& palette, const void* in, int64_t count,
-                   const PixelLayout& to, void* out);
+// Converts one picture's pixels, a run at a time. An index beyond the palette is black.
+class PixelConverter {
+ public:
+  // `to` is ConvertedLayout(from, options).
+  PixelConverter(const PixelLayout& from, const Palette& palette, const PixelLayout& to,
+                 const DecodeOptions& options);
+
+  void Convert(const void* in, int64_t count, void* out);
+
+  // After the last run: fails if floats that were taken to lie in 0..1 largely did not.
+  Status CheckClipping() const;
+
+ private:
+  template <typename T>
+  void ToBytes(const T* in, int64_t count, uint8_t* out);
+  template <typename T>
+  void CountClipped(const T* in, int64_t count);
+  void FromBytes(const uint8_t* in, int64_t count, uint8_t* out) const;
+
+  PixelLayout from_;
+  PixelLayout to_;
+  std::optional<Rgb> background_;
+  std::optional<Range> range_;
+  std::array<Palette::value_type, 256> palette_;
+  std::vector<uint8_t> bytes_;  // Deeper samples on their way to another layout.
+  int64_t nonzero_samples_ = 0;
+  int64_t clipped_samples_ = 0;
+};
 
 }  // namespace halfpixel::codec

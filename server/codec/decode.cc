@@ -24,6 +24,10 @@ struct OpenImage {
   std::unique_ptr<Decoder> decoder;
   Header header;
   PixelLayout layout;  // Of the tensor.
+
+  PixelConverter NewConverter(const DecodeOptions& options) const {
+    return {header.layout, header.palette, layout, options};
+  }
 };
 
 StatusOr<Format> FormatOf(std::string_view file) {
@@ -42,7 +46,7 @@ StatusOr<OpenImage> Open(std::string_view file, const DecodeOptions& options) {
   image.decoder = kFactories[static_cast<size_t>(image.format)](file, options);
   HP_ASSIGN_OR_RETURN(image.header, image.decoder->ReadHeader());
   if (options.ignore_orientation) image.header.orientation = 1;
-  HP_ASSIGN_OR_RETURN(image.layout, ConvertedLayout(image.header.layout, options.color));
+  HP_ASSIGN_OR_RETURN(image.layout, ConvertedLayout(image.header.layout, options));
   return image;
 }
 
@@ -51,8 +55,11 @@ bool GivesRows(const Header& header) { return header.gives_rows && header.orient
 // A decoder's rows in the tensor's layout.
 class ConvertedRows final : public RowSource {
  public:
-  ConvertedRows(const OpenImage& image, RowSource& source)
-      : image_(image), source_(source), row_(image.header.width * image.header.layout.bytes()) {}
+  ConvertedRows(const OpenImage& image, const DecodeOptions& options, RowSource& source)
+      : image_(image),
+        converter_(image.NewConverter(options)),
+        source_(source),
+        row_(image.header.width * image.header.layout.bytes()) {}
 
   Status Start(int64_t begin_column, int64_t end_column) override {
     begin_ = begin_column;
@@ -62,14 +69,14 @@ class ConvertedRows final : public RowSource {
 
   Status Read(int64_t y, std::span<std::byte> row) override {
     HP_RETURN_IF_ERROR(source_.Read(y, row_));
-    const Header& header = image_.header;
-    ConvertPixels(header.layout, header.palette, row_.data() + begin_ * header.layout.bytes(),
-                  end_ - begin_, image_.layout, row.data() + begin_ * image_.layout.bytes());
+    converter_.Convert(row_.data() + begin_ * image_.header.layout.bytes(), end_ - begin_,
+                       row.data() + begin_ * image_.layout.bytes());
     return {};
   }
 
  private:
   const OpenImage& image_;
+  PixelConverter converter_;
   RowSource& source_;
   std::vector<std::byte> row_;
   int64_t begin_ = 0;
@@ -91,6 +98,7 @@ ImageInfo Describe(OpenImage image) {
   info.is_palette = header.layout.model == Model::kPalette;
   info.is_bilevel = header.is_bilevel;
   info.gives_rows = GivesRows(header);
+  info.warnings = image.decoder->warnings();
   info.working_bytes = kBaseWorkingBytes + header.working_bytes +
                        2 * static_cast<int64_t>(header.icc_profile.size()) +
                        TensorSink::WorkingBytes(header, image.layout);
@@ -104,6 +112,13 @@ ImageInfo Describe(OpenImage image) {
 }
 
 }  // namespace
+
+void Decoder::Warn(std::string warning) {
+  constexpr size_t kMaxWarnings = 8;
+  if (warnings_.size() < kMaxWarnings && std::ranges::count(warnings_, warning) == 0) {
+    warnings_.push_back(std::move(warning));
+  }
+}
 
 Status Decoder::LendRows(const RowConsumer& /*consume*/, const Checkpoint& /*checkpoint*/) {
   return Internal("image: this format is not read by the row");
@@ -135,29 +150,34 @@ StatusOr<ImageInfo> Probe(std::string_view file, const DecodeOptions& options) {
 }
 
 Status Decode(std::string_view file, const DecodeOptions& options, void* pixels, size_t size_bytes,
-              const Checkpoint& checkpoint) {
+              const Checkpoint& checkpoint, Warnings* warnings) {
   return CatchExceptions([&]() -> Status {
     HP_ASSIGN_OR_RETURN(const OpenImage image, Open(file, options));
     const int64_t needed = image.header.width * image.header.height * image.layout.bytes();
     if (size_bytes != static_cast<size_t>(needed)) {
       return Internal("image: decodes to ", needed, " bytes, but the buffer holds ", size_bytes);
     }
-    TensorSink sink(image.header, image.layout, pixels, checkpoint);
-    return image.decoder->ReadRows(image.header, sink);
+    PixelConverter converter = image.NewConverter(options);
+    TensorSink sink(image.header, image.layout, converter, pixels, checkpoint);
+    HP_RETURN_IF_ERROR(image.decoder->ReadRows(image.header, sink));
+    if (warnings) *warnings = image.decoder->warnings();
+    return converter.CheckClipping();
   });
 }
 
 Status DecodeRows(std::string_view file, const DecodeOptions& options, const RowConsumer& consume,
-                  const Checkpoint& checkpoint) {
+                  const Checkpoint& checkpoint, Warnings* warnings) {
   return CatchExceptions([&]() -> Status {
     HP_ASSIGN_OR_RETURN(const OpenImage image, Open(file, options));
     if (!GivesRows(image.header)) return Internal("image: this file is not read by the row");
-    if (image.header.layout == image.layout) return image.decoder->LendRows(consume, checkpoint);
     const auto convert = [&](RowSource& source) {
-      ConvertedRows converted(image, source);
+      if (image.header.layout == image.layout) return consume(source);
+      ConvertedRows converted(image, options, source);
       return consume(converted);
     };
-    return image.decoder->LendRows(convert, checkpoint);
+    HP_RETURN_IF_ERROR(image.decoder->LendRows(convert, checkpoint));
+    if (warnings) *warnings = image.decoder->warnings();
+    return {};
   });
 }
 

@@ -66,6 +66,14 @@ class Decoder {
 
   // In place of ReadRows: lets `consume` choose among the same rows, and fails as ReadRows would.
   virtual Status LendRows(const RowConsumer& consume, const Checkpoint& checkpoint);
+
+  const Warnings& warnings() const { return warnings_; }
+
+  // Keeps one of each, and only the first few.
+  void Warn(std::string warning);
+
+ private:
+  Warnings warnings_;
 };
 
 std::unique_ptr<Decoder> NewJpegDecoder(std::string_view file, const DecodeOptions& options);

@@ -40,11 +40,11 @@ Status TensorSink::Commit() {
 void TensorSink::Place(const uint8_t* rows, int64_t first, int64_t count) {
   const int64_t pixels = count * header_.width;
   if (header_.orientation == 1) {
-    return ConvertPixels(header_.layout, header_.palette, rows, pixels, layout_, UprightRow(first));
+    return converter_.Convert(rows, pixels, UprightRow(first));
   }
   if (header_.layout != layout_) {
     converted_.resize(pixels * layout_.bytes());
-    ConvertPixels(header_.layout, header_.palette, rows, pixels, layout_, converted_.data());
+    converter_.Convert(rows, pixels, converted_.data());
     rows = converted_.data();
   }
   OrientRows({header_.width, header_.height, layout_.bytes(), header_.orientation}, rows, first,

@@ -11,10 +11,11 @@ namespace halfpixel::codec {
 // neither are decoded in place. Its arguments must outlive it.
 class TensorSink final : public RowSink {
  public:
-  TensorSink(const Header& header, const PixelLayout& layout, void* tensor,
-             const Checkpoint& checkpoint)
+  TensorSink(const Header& header, const PixelLayout& layout, PixelConverter& converter,
+             void* tensor, const Checkpoint& checkpoint)
       : header_(header),
         layout_(layout),
+        converter_(converter),
         tensor_(static_cast<uint8_t*>(tensor)),
         checkpoint_(checkpoint) {}
 
@@ -31,6 +32,7 @@ class TensorSink final : public RowSink {
 
   const Header& header_;
   const PixelLayout& layout_;
+  PixelConverter& converter_;
   uint8_t* tensor_;
   const Checkpoint& checkpoint_;
   int64_t next_row_ = 0;

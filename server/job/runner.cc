@@ -55,15 +55,17 @@ Status RunPlan(const Executor& executor, const Plan& plan, Input& input,
 // Decodes and resizes by turns. Whatever is not the engine's own time counts as decoding.
 Status RunPlanOnFile(const Executor& executor, const Plan& plan, std::string_view file,
                      const codec::DecodeOptions& options, std::span<std::byte> output,
-                     const codec::Checkpoint& checkpoint, Timings& timings) {
+                     const codec::Checkpoint& checkpoint, Timings& timings,
+                     codec::Warnings& warnings) {
   std::chrono::nanoseconds running{};
   std::chrono::nanoseconds reading{};
   const auto resize = [&](RowSource& source) {
     TimedRows rows(source, reading);
     return Timed(running, [&] { return RunPlan(executor, plan, rows, output, checkpoint); });
   };
-  Status status =
-      Timed(timings.decode, [&] { return codec::DecodeRows(file, options, resize, checkpoint); });
+  Status status = Timed(timings.decode, [&] {
+    return codec::DecodeRows(file, options, resize, checkpoint, &warnings);
+  });
   timings.decode -= running - reading;
   timings.resize += running - reading;
   return status;
@@ -120,11 +122,12 @@ StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input
   const codec::Checkpoint& checkpoint = control.checkpoint;
   const Executor& executor =
       control.keeps_off_pool && serial_executor_ ? *serial_executor_ : *executor_;
+  codec::Warnings warnings;
   const auto resize = [&](const Plan& plan, std::span<std::byte> output, Timings& timings,
                           std::string& backend) {
     if (work.streams_rows) {
-      return RunPlanOnFile(executor, plan, AsChars(input), work.decode, output, checkpoint,
-                           timings);
+      return RunPlanOnFile(executor, plan, AsChars(input), work.decode, output, checkpoint, timings,
+                           warnings);
     }
     return Timed(timings.resize,
                  [&] { return RunPlan(executor, plan, input, output, checkpoint, &backend); });
@@ -135,11 +138,14 @@ StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input
     Timings timings;
     Buffer decoded;
     if ((work.image && !work.streams_rows) || work.converts_color) {
-      HP_ASSIGN_OR_RETURN(decoded,
-                          Timed(timings.decode, [&] { return Decode(work, input, checkpoint); }));
+      HP_ASSIGN_OR_RETURN(decoded, Timed(timings.decode, [&] {
+                            return Decode(work, input, checkpoint, warnings);
+                          }));
       input = decoded.bytes();
     }
-    return MakeOutputs(work, timings, checkpoint, resize);
+    HP_ASSIGN_OR_RETURN(Outcome outcome, MakeOutputs(work, timings, checkpoint, resize));
+    AddWarnings(warnings, outcome.result);
+    return outcome;
   });
 }
 
@@ -173,13 +179,13 @@ StatusOr<v1::ExplainResponse> Runner::Explain(const v1::Item& item, std::string_
 }
 
 StatusOr<Buffer> Runner::Decode(const Work& work, std::span<const std::byte> input,
-                                const codec::Checkpoint& checkpoint) {
+                                const codec::Checkpoint& checkpoint, codec::Warnings& warnings) {
   HP_ASSIGN_OR_RETURN(const int64_t size, ByteSize(work.pixels));
   Buffer pixels = buffers_.Take(size);
   std::byte* data = pixels.bytes().data();
-  HP_RETURN_IF_ERROR(work.tensor
-                         ? codec::ConvertColor(*work.tensor, input.data(), work.decode.color, data)
-                         : codec::Decode(AsChars(input), work.decode, data, size, checkpoint));
+  HP_RETURN_IF_ERROR(
+      work.tensor ? codec::ConvertColor(*work.tensor, input.data(), work.decode, data)
+                  : codec::Decode(AsChars(input), work.decode, data, size, checkpoint, &warnings));
   return pixels;
 }
 

@@ -69,7 +69,7 @@ class Runner {
          std::unique_ptr<Executor> executor);
 
   StatusOr<Buffer> Decode(const Work& work, std::span<const std::byte> input,
-                          const codec::Checkpoint& checkpoint);
+                          const codec::Checkpoint& checkpoint, codec::Warnings& warnings);
   // Plans, resizes and encodes each output.
   using Resize = std::function<Status(const Plan& plan, std::span<std::byte> output,
                                       Timings& timings, std::string& backend)>;

@@ -97,7 +97,7 @@ StatusOr<recipe::Input> DescribeTensor(const v1::TensorInfo& info, const Limits&
   work.pixels = tensor;
   work.converts_color = recipe::NeedsColorConversion(work.recipe, tensor);
   if (work.converts_color) {
-    HP_ASSIGN_OR_RETURN(work.pixels, codec::ConvertedColorInfo(tensor, work.decode.color));
+    HP_ASSIGN_OR_RETURN(work.pixels, codec::ConvertedColorInfo(tensor, work.decode));
   }
   return recipe::Input{.tensor = work.pixels};
 }
@@ -138,6 +138,7 @@ Status AddOutputs(const v1::Item& item, const recipe::Input& input, const PlanCa
 Status DescribeResult(Work& work) {
   const v1::Format format = OutputFormat(work);
   work.encode = EncodeOptionsOf(work, format);
+  if (work.image) AddWarnings(work.image->warnings, work.result);
   for (const Work::Output& output : work.outputs) {
     const Resolution& resolution = output.resolution;
     if (work.encode) HP_RETURN_IF_ERROR(codec::CheckEncodable(resolution.output, *work.encode));
@@ -248,6 +249,12 @@ StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_vie
   work.streams_rows = executor.backend() != "cuda" && StreamsRows(work);
   HP_RETURN_IF_ERROR(CountCost(limits, executor.threads(), work));
   return work;
+}
+
+void AddWarnings(const codec::Warnings& warnings, v1::Result& result) {
+  for (const std::string& warning : warnings) {
+    if (std::ranges::count(result.warnings(), warning) == 0) result.add_warnings(warning);
+  }
 }
 
 Status CheckInputSize(int64_t size_bytes, const Limits& limits) {

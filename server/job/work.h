@@ -43,6 +43,9 @@ struct Work {
 StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_view file,
                         const Limits& limits, const PlanCache& plans, const Executor& executor);
 
+// Adds those that the result does not have yet.
+void AddWarnings(const codec::Warnings& warnings, v1::Result& result);
+
 // What can be checked of any input from its length alone.
 Status CheckInputSize(int64_t size_bytes, const Limits& limits);
 

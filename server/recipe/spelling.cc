@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "halfpixel/v1/recipe.pb.h"
 
 namespace halfpixel::recipe {
 namespace {
@@ -50,7 +51,9 @@ std::string Spell(const pb::EnumDescriptor& type, int number) {
   if (value == nullptr) return std::to_string(number);
   // Every enum starts with PREFIX_UNSPECIFIED.
   const size_t prefix_size = type.value(0)->name().rfind('_') + 1;
-  return Lower(std::string_view(value->name()).substr(prefix_size));
+  std::string spelling = Lower(std::string_view(value->name()).substr(prefix_size));
+  if (&type == v1::Library_descriptor()) std::replace(spelling.begin(), spelling.end(), '_', '@');
+  return spelling;
 }
 
 std::vector<std::string> Spellings(const pb::EnumDescriptor& type) {

@@ -1,4 +1,5 @@
-// How flags and recipe files spell enum values: MODE_LINEAR is "linear".
+// How flags and recipe files spell enum values: MODE_LINEAR is "linear", and LIBRARY_PILLOW_12 is
+// "pillow@12".
 #pragma once
 
 #include <google/protobuf/generated_enum_reflection.h>

@@ -19,7 +19,6 @@ static_assert(ToEngine<CoordinateMode>(v1::CoordinateTransformationMode_MAX) ==
 static_assert(ToEngine<NearestMode>(v1::NearestMode_MAX) == NearestMode::kCeil);
 static_assert(ToEngine<AspectPolicy>(v1::KeepAspectRatioPolicy_MAX) == AspectPolicy::kNotSmaller);
 static_assert(ToEngine<Filter>(v1::Filter_MAX) == Filter::kHamming);
-static_assert(ToEngine<Library>(v1::Library_MAX) == Library::kTorch);
 static_assert(ToEngine<Layout>(v1::Layout_MAX) == Layout::kNchw);
 static_assert(ToEngine<CropRounding>(v1::CropRounding_MAX) == CropRounding::kTorchvision);
 static_assert(ToEngine<PadPosition>(v1::PadPosition_MAX) == PadPosition::kTopLeft);
@@ -27,6 +26,25 @@ static_assert(ToEngine<PadPosition>(v1::PadPosition_MAX) == PadPosition::kTopLef
 template <typename T>
 std::vector<T> ToVector(const google::protobuf::RepeatedField<T>& list) {
   return {list.begin(), list.end()};
+}
+
+std::optional<Library> Translate(v1::Library library) {
+  switch (library) {
+    case v1::LIBRARY_PILLOW_12:
+      return Library::kPillow12;
+    case v1::LIBRARY_PILLOW:
+    case v1::LIBRARY_PILLOW_13:
+      return Library::kPillow13;
+    case v1::LIBRARY_OPENCV_4:
+      return Library::kOpenCv4;
+    case v1::LIBRARY_OPENCV:
+    case v1::LIBRARY_OPENCV_5:
+      return Library::kOpenCv5;
+    case v1::LIBRARY_TORCH:
+      return Library::kTorch;
+    default:
+      return std::nullopt;
+  }
 }
 
 Size Translate(const v1::Size& size) { return {size.width(), size.height()}; }
@@ -86,7 +104,7 @@ SpatialResize Translate(const v1::SpatialResize& proto) {
   spatial.filter = ToEngine<Filter>(proto.filter());
   if (proto.has_antialias()) spatial.antialias = proto.antialias();
   spatial.align_corners = proto.align_corners();
-  spatial.like = ToEngine<Library>(proto.like());
+  spatial.like = Translate(proto.like());
   return spatial;
 }
 

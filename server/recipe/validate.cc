@@ -97,11 +97,11 @@ Status Validate(const v1::Recipe& recipe) {
 }
 
 Status CheckVersion(int64_t version) {
-  if (version == kRecipeVersion) return {};
+  if (version >= 1 && version <= kRecipeVersion) return {};
   return InvalidRecipe(
       "version: ", version,
       version > kRecipeVersion ? " needs a newer halfpixel" : " is not a recipe version",
-      "; this one reads version ", kRecipeVersion);
+      "; this one reads versions 1 to ", kRecipeVersion);
 }
 
 bool TakesQuality(v1::Format format) {

@@ -4,10 +4,9 @@
 
 #include "halfpixel/status.h"
 #include "halfpixel/v1/recipe.pb.h"
+#include "server/recipe/version.h"
 
 namespace halfpixel::recipe {
-
-inline constexpr int kRecipeVersion = 1;
 
 // Checks what needs no input: the version, unknown fields and enum numbers, missing parts and
 // fields that exclude each other. Numbers are left to the engine's Resolve.

@@ -124,7 +124,17 @@ using SizeRule =
 
 enum class Filter { kNearest, kNearestExact, kLinear, kCubic, kLanczos3, kBox, kArea, kHamming };
 
-enum class Library { kPillow, kOpenCv, kTorch };
+// A release has a name only where its bytes differ. A bare name is the newest that halfpixel
+// matches.
+enum class Library {
+  kPillow12,
+  kPillow13,
+  kOpenCv4,
+  kOpenCv5,
+  kTorch,
+  kPillow = kPillow13,
+  kOpenCv = kOpenCv5,
+};
 
 // A resize of height and width.
 struct SpatialResize {

@@ -53,8 +53,8 @@ TEST_P(CodecTest, BgrIsRgbReversed) {
 TEST_P(CodecTest, ConvertingATensorEqualsConvertingWhileDecoding) {
   const Bytes rgb = Decoded(file_, {});
   for (const Color color : {Color::kKeep, Color::kBgr, Color::kGray}) {
-    Bytes converted(*ByteSize(*ConvertedColorInfo(tensor_, color)));
-    ASSERT_TRUE(ConvertColor(tensor_, rgb.data(), color, converted.data()).ok());
+    Bytes converted(*ByteSize(*ConvertedColorInfo(tensor_, {.color = color})));
+    ASSERT_TRUE(ConvertColor(tensor_, rgb.data(), {.color = color}, converted.data()).ok());
     EXPECT_EQ(converted, Decoded(file_, {.color = color}));
   }
 }

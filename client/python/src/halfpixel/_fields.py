@@ -182,6 +182,8 @@ def _enum_number(enum: Any, word: str) -> int:
     unspecified, *values = enum.values
     prefix = unspecified.name.removesuffix("UNSPECIFIED")
     numbers: dict[str, int] = {v.name.removeprefix(prefix).lower(): v.number for v in values}
+    if enum.name == "Library":  # LIBRARY_PILLOW_12 is "pillow@12".
+        numbers = {name.replace("_", "@"): number for name, number in numbers.items()}
     if word not in numbers:
         raise ValueError(f"unknown value{advice(word, [*numbers])}")
     return numbers[word]

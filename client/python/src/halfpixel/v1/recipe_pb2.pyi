@@ -50,7 +50,11 @@ LAYOUT_NCHW: Layout
 LAYOUT_NHWC: Layout
 LAYOUT_UNSPECIFIED: Layout
 LIBRARY_OPENCV: Library
+LIBRARY_OPENCV_4: Library
+LIBRARY_OPENCV_5: Library
 LIBRARY_PILLOW: Library
+LIBRARY_PILLOW_12: Library
+LIBRARY_PILLOW_13: Library
 LIBRARY_TORCH: Library
 LIBRARY_UNSPECIFIED: Library
 MODE_CUBIC: Mode
@@ -75,16 +79,22 @@ class Crop(_message.Message):
     def __init__(self, size: _Optional[_Union[Size, _Mapping]] = ..., rounding: _Optional[_Union[CropRounding, str]] = ...) -> None: ...
 
 class Decode(_message.Message):
-    __slots__ = ["allow_truncated", "color", "fast_jpeg", "ignore_orientation"]
+    __slots__ = ["allow_truncated", "background", "color", "fast_jpeg", "ignore_orientation", "keep_array_type", "range"]
     ALLOW_TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    BACKGROUND_FIELD_NUMBER: _ClassVar[int]
     COLOR_FIELD_NUMBER: _ClassVar[int]
     FAST_JPEG_FIELD_NUMBER: _ClassVar[int]
     IGNORE_ORIENTATION_FIELD_NUMBER: _ClassVar[int]
+    KEEP_ARRAY_TYPE_FIELD_NUMBER: _ClassVar[int]
+    RANGE_FIELD_NUMBER: _ClassVar[int]
     allow_truncated: bool
+    background: str
     color: Color
     fast_jpeg: bool
     ignore_orientation: bool
-    def __init__(self, color: _Optional[_Union[Color, str]] = ..., ignore_orientation: bool = ..., allow_truncated: bool = ..., fast_jpeg: bool = ...) -> None: ...
+    keep_array_type: bool
+    range: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, color: _Optional[_Union[Color, str]] = ..., ignore_orientation: bool = ..., allow_truncated: bool = ..., fast_jpeg: bool = ..., background: _Optional[str] = ..., range: _Optional[_Iterable[float]] = ..., keep_array_type: bool = ...) -> None: ...
 
 class DetrRule(_message.Message):
     __slots__ = ["max_long_side", "short_side"]
@@ -95,7 +105,7 @@ class DetrRule(_message.Message):
     def __init__(self, short_side: _Optional[int] = ..., max_long_side: _Optional[int] = ...) -> None: ...
 
 class OnnxResize(_message.Message):
-    __slots__ = ["antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value", "image_as_nchw", "keep_aspect_ratio_policy", "mode", "nearest_mode", "opset", "roi", "scales", "sizes"]
+    __slots__ = ["antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value", "image_as_nchw", "input_layout", "keep_aspect_ratio_policy", "mode", "nearest_mode", "opset", "roi", "scales", "sizes"]
     ANTIALIAS_FIELD_NUMBER: _ClassVar[int]
     AXES_FIELD_NUMBER: _ClassVar[int]
     COORDINATE_TRANSFORMATION_MODE_FIELD_NUMBER: _ClassVar[int]
@@ -103,6 +113,7 @@ class OnnxResize(_message.Message):
     EXCLUDE_OUTSIDE_FIELD_NUMBER: _ClassVar[int]
     EXTRAPOLATION_VALUE_FIELD_NUMBER: _ClassVar[int]
     IMAGE_AS_NCHW_FIELD_NUMBER: _ClassVar[int]
+    INPUT_LAYOUT_FIELD_NUMBER: _ClassVar[int]
     KEEP_ASPECT_RATIO_POLICY_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     NEAREST_MODE_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +128,7 @@ class OnnxResize(_message.Message):
     exclude_outside: bool
     extrapolation_value: float
     image_as_nchw: bool
+    input_layout: Layout
     keep_aspect_ratio_policy: KeepAspectRatioPolicy
     mode: Mode
     nearest_mode: NearestMode
@@ -124,7 +136,7 @@ class OnnxResize(_message.Message):
     roi: _containers.RepeatedScalarFieldContainer[float]
     scales: _containers.RepeatedScalarFieldContainer[float]
     sizes: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, opset: _Optional[int] = ..., scales: _Optional[_Iterable[float]] = ..., sizes: _Optional[_Iterable[int]] = ..., roi: _Optional[_Iterable[float]] = ..., axes: _Optional[_Iterable[int]] = ..., mode: _Optional[_Union[Mode, str]] = ..., coordinate_transformation_mode: _Optional[_Union[CoordinateTransformationMode, str]] = ..., nearest_mode: _Optional[_Union[NearestMode, str]] = ..., keep_aspect_ratio_policy: _Optional[_Union[KeepAspectRatioPolicy, str]] = ..., cubic_coeff_a: _Optional[float] = ..., extrapolation_value: _Optional[float] = ..., exclude_outside: bool = ..., antialias: bool = ..., image_as_nchw: bool = ...) -> None: ...
+    def __init__(self, opset: _Optional[int] = ..., scales: _Optional[_Iterable[float]] = ..., sizes: _Optional[_Iterable[int]] = ..., roi: _Optional[_Iterable[float]] = ..., axes: _Optional[_Iterable[int]] = ..., mode: _Optional[_Union[Mode, str]] = ..., coordinate_transformation_mode: _Optional[_Union[CoordinateTransformationMode, str]] = ..., nearest_mode: _Optional[_Union[NearestMode, str]] = ..., keep_aspect_ratio_policy: _Optional[_Union[KeepAspectRatioPolicy, str]] = ..., cubic_coeff_a: _Optional[float] = ..., extrapolation_value: _Optional[float] = ..., exclude_outside: bool = ..., antialias: bool = ..., image_as_nchw: bool = ..., input_layout: _Optional[_Union[Layout, str]] = ...) -> None: ...
 
 class Output(_message.Message):
     __slots__ = ["dtype", "format", "layout", "mean", "patches", "quality", "rescale", "std"]

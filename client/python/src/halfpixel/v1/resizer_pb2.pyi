@@ -91,13 +91,14 @@ class GetServerInfoRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetServerInfoResponse(_message.Message):
-    __slots__ = ["available_backends", "backend", "input_formats", "limits", "output_formats", "presets", "threads", "version"]
+    __slots__ = ["available_backends", "backend", "input_formats", "limits", "output_formats", "presets", "results_revision", "threads", "version"]
     AVAILABLE_BACKENDS_FIELD_NUMBER: _ClassVar[int]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     INPUT_FORMATS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FORMATS_FIELD_NUMBER: _ClassVar[int]
     PRESETS_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_REVISION_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     available_backends: _containers.RepeatedScalarFieldContainer[str]
@@ -106,9 +107,10 @@ class GetServerInfoResponse(_message.Message):
     limits: Limits
     output_formats: _containers.RepeatedScalarFieldContainer[str]
     presets: _containers.RepeatedCompositeFieldContainer[Preset]
+    results_revision: int
     threads: int
     version: str
-    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., available_backends: _Optional[_Iterable[str]] = ..., threads: _Optional[int] = ..., input_formats: _Optional[_Iterable[str]] = ..., output_formats: _Optional[_Iterable[str]] = ..., presets: _Optional[_Iterable[_Union[Preset, _Mapping]]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., available_backends: _Optional[_Iterable[str]] = ..., threads: _Optional[int] = ..., input_formats: _Optional[_Iterable[str]] = ..., output_formats: _Optional[_Iterable[str]] = ..., presets: _Optional[_Iterable[_Union[Preset, _Mapping]]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., results_revision: _Optional[int] = ...) -> None: ...
 
 class ImportRecipeRequest(_message.Message):
     __slots__ = ["document", "node", "processor_class"]
