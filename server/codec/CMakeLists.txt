@@ -1,5 +1,4 @@
 find_package(JPEG REQUIRED)
-find_file(JPEG_MODULES_HEADER jpegint.h HINTS ${JPEG_INCLUDE_DIRS} REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(GIF 5.1 REQUIRED)
@@ -22,8 +21,8 @@ add_library(halfpixel_codec STATIC
   color.cc decode.cc encode.cc formats.cc opencv_loader.cc orientation.cc tensor_sink.cc
   bmp_decoder.cc
   gif_decoder.cc
-  jpeg_bits.cc jpeg_decoder.cc jpeg_encoder.cc jpeg_huffman.cc jpeg_markers.cc jpeg_scan.cc
-  jpeg_window.cc
+  jpeg_bits.cc jpeg_decoder.cc jpeg_encoder.cc jpeg_hook.cc jpeg_huffman.cc jpeg_markers.cc
+  jpeg_scan.cc jpeg_window.cc
   png_decoder.cc png_encoder.cc
   tiff_decoder.cc tiff_encoder.cc tiff_file.cc tiff_samples.cc
   webp_decoder.cc webp_encoder.cc)

@@ -126,7 +126,8 @@ class JpegDecoder final : public Decoder, private RowSource {
     if (!options_.allow_truncated && !EveryComponentHasAScan()) {
       return TruncatedPixels(Format::kJpeg);
     }
-    if (!has_many_scans_ && !info_.arith_code) scan_.emplace(info_, ReadMcu);
+    if (!has_many_scans_ && !info_.arith_code && CanReplaceMcuReader())
+      scan_.emplace(info_, ReadMcu);
     return {};
   }
 
@@ -152,8 +153,6 @@ class JpegDecoder final : public Decoder, private RowSource {
       case JERR_IMAGE_TOO_BIG:
         return LimitExceeded("image: ", info_.image_width, "x", info_.image_height,
                              " is over JPEG's limit of ", JPEG_MAX_DIMENSION, " pixels a side");
-      case JERR_BAD_PRECISION:
-        return Unsupported(info_.data_precision, "-bit JPEG is not supported");
       case JERR_SOF_UNSUPPORTED:
         return Unsupported("lossless and hierarchical JPEG are not supported");
       default:
@@ -242,8 +241,20 @@ class JpegDecoder final : public Decoder, private RowSource {
     }
   }
 
+  // libjpeg-turbo 3 also accepts lossless and 12-bit frames, but they need other calls.
+  Status CheckFrame() const {
+    const bool is_lossless = (info_.unread_marker & 3) == 3;
+    if (is_lossless) return Unsupported("lossless JPEG is not supported");
+    if (info_.data_precision == 8) return {};
+    return Unsupported(info_.data_precision, "-bit JPEG is not supported");
+  }
+
   static void OnMessage(j_common_ptr info, int level) {
     auto& self = *static_cast<JpegDecoder*>(info->client_data);
+    if (info->err->msg_code == JTRC_SOF) {
+      self.stop_ = CatchExceptions([&] { return self.CheckFrame(); });
+      if (!self.stop_.ok()) info->err->error_exit(info);
+    }
     if (level >= 0) {  // Not a warning but a trace, which every marker leaves.
       self.in_scan_ = info->err->msg_code == JTRC_SOS_PARAMS || info->err->msg_code == JTRC_RST;
     } else if (!self.ToleratesWarning()) {

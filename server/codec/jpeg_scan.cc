@@ -1,9 +1,5 @@
 #include "server/codec/jpeg_scan.h"
 
-// libjpeg's modules call each other through tables of functions. The one entry used here has kept
-// its place in every version.
-#include <jpegint.h>
-
 #include <cstring>
 
 #include "server/codec/bytes.h"
@@ -38,7 +34,6 @@ bool EndsInARun(std::string_view data) {
 
 JpegScan::JpegScan(jpeg_decompress_struct& info, McuReader hook)
     : info_(info),
-      libjpeg_reader_(info.entropy->decode_mcu),
       interval_(View(info.src->next_input_byte, info.src->bytes_in_buffer)),
       mcus_(int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan),
       next_restart_mcu_(info.restart_interval > 0 ? info.restart_interval : mcus_) {
@@ -51,7 +46,7 @@ JpegScan::JpegScan(jpeg_decompress_struct& info, McuReader hook)
         MakeOnce(ac_tables_[ac], HuffmanTable::Kind::kAc, *info.ac_huff_tbl_ptrs[ac]), component};
   }
   bits_.Start(interval_);
-  info.entropy->decode_mcu = hook;
+  libjpeg_reader_ = ReplaceMcuReader(info, hook);
 }
 
 boolean JpegScan::ReadMcu(JBLOCKROW* blocks) {
@@ -111,7 +106,7 @@ bool JpegScan::IsFollowedByStrayBytes(std::string_view marker) {
 }
 
 boolean JpegScan::HandBack(JBLOCKROW* blocks) {
-  info_.entropy->decode_mcu = libjpeg_reader_;
+  ReplaceMcuReader(info_, libjpeg_reader_);
   for (int64_t mcu = 0; mcu < next_mcu_; ++mcu) libjpeg_reader_(&info_, nullptr);
   for (int block = 0; blocks && block < info_.blocks_in_MCU; ++block) {
     std::memset(blocks[block], 0, sizeof(JBLOCK));

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "server/codec/jpeg_bits.h"
-#include "server/codec/jpeg_errors.h"
+#include "server/codec/jpeg_hook.h"
 #include "server/codec/jpeg_huffman.h"
 
 namespace halfpixel::codec {
@@ -16,9 +16,8 @@ namespace halfpixel::codec {
 // the scan, catches up and takes over, so what a damaged file gives stays libjpeg's to say.
 class JpegScan {
  public:
-  using McuReader = boolean (*)(j_decompress_ptr, JBLOCKROW*);
-
   // `info` has just been started, from memory. libjpeg will call `hook`, which must call ReadMcu.
+  // Requires CanReplaceMcuReader().
   JpegScan(jpeg_decompress_struct& info, McuReader hook);
 
   // Fills the zeroed `blocks` of the next MCU, or skips it if they are null.
@@ -40,7 +39,7 @@ class JpegScan {
   boolean HandBack(JBLOCKROW* blocks);
 
   jpeg_decompress_struct& info_;
-  McuReader libjpeg_reader_;
+  McuReader libjpeg_reader_ = nullptr;
   Tables dc_tables_;
   Tables ac_tables_;
   std::array<BlockCoding, D_MAX_BLOCKS_IN_MCU> codings_;

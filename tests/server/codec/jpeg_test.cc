@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <random>
+#include <tuple>
 #include <vector>
 
 #include "core/base/errors.h"
 #include "server/codec/bytes.h"
 #include "server/codec/codec.h"
 #include "server/codec/errors.h"
-#include "server/codec/jpeg_errors.h"
+#include "server/codec/jpeg_hook.h"
 
 namespace halfpixel::codec {
 namespace {
@@ -137,6 +138,23 @@ void ExpectLibjpegsPixels(const Coding& coding, std::mt19937& random) {
       };
       ASSERT_EQ(DecodeRows(file, options, compare).message(), "");
     }
+  }
+}
+
+// Otherwise every other test passes on libjpeg's reader, at half the speed.
+TEST(JpegTest, OurHuffmanReaderIsInUse) { EXPECT_TRUE(CanReplaceMcuReader()); }
+
+// libjpeg-turbo 2 rejects these headers itself, and 3 does not.
+TEST(JpegTest, LosslessAndDeepFramesAreRefusedByName) {
+  const std::string sound = Write({});
+  const size_t frame = sound.find("\xff\xc0");
+  for (const auto& [offset, byte, name] :
+       {std::tuple{1, '\xc3', "lossless"}, {1, '\xcb', "lossless"}, {4, '\x0c', "12-bit"}}) {
+    std::string file = sound;
+    file[frame + offset] = byte;
+    const Status status = Probe(file, {.allow_truncated = true}).status();
+    EXPECT_EQ(status.reason(), "UNSUPPORTED_FORMAT");
+    EXPECT_NE(status.message().find(name), std::string::npos) << status.message();
   }
 }
 
