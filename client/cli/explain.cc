@@ -8,6 +8,7 @@
 #include "client/cli/report.h"
 #include "core/base/errors.h"
 #include "server/recipe/convert.h"
+#include "server/recipe/field_names.h"
 #include "server/recipe/flag_values.h"
 #include "server/recipe/json.h"
 #include "server/recipe/spelling.h"
@@ -56,7 +57,7 @@ StatusOr<int> RunExplain(const Arguments& arguments) {
   const StatusOr<v1::ExplainResponse> explanation = arguments.shape
                                                         ? connection.client.Explain(order.item)
                                                         : ExplainFile(connection, name, order.item);
-  if (!explanation.ok()) return AboutFile(name, explanation.status());
+  if (!explanation.ok()) return AboutFile(name, recipe::WithFlagNames(explanation.status()));
   PrintWarnings(name, explanation->result());
   std::cout << (arguments.json ? ToJson(*explanation) : ToText(*explanation));
   return kExitSuccess;

@@ -4,6 +4,8 @@
 #include "client/cli/formats.h"
 #include "core/base/errors.h"
 #include "server/recipe/check.h"
+#include "server/recipe/defaults.h"
+#include "server/recipe/field_names.h"
 #include "server/recipe/flags.h"
 #include "server/recipe/import.h"
 #include "server/recipe/merge.h"
@@ -24,7 +26,8 @@ StatusOr<v1::Recipe> ImportRecipe(const FlagValues& flags, const v1::Recipe& ove
                                    .processor_class = ValueOf(flags, "--processor-class"),
                                    .overrides = overrides});
   if (!imported.ok()) return InvalidOption(imported.status().message());
-  for (const std::string& warning : imported->warnings) PrintWarning(warning);
+  for (const std::string& warning : imported->warnings)
+    PrintWarning(recipe::WithFlagNames(warning));
   return imported->recipe;
 }
 
@@ -80,7 +83,7 @@ StatusOr<Order> CompleteItem(v1::Item item, const Arguments& arguments,
                              const recipe::Catalog::Presets& presets, v1::Format default_format) {
   HP_ASSIGN_OR_RETURN(const v1::Recipe base, BaseOf(item, presets));
   v1::Recipe& overrides = *item.mutable_overrides();
-  HP_RETURN_IF_ERROR(recipe::ApplyAntialias(arguments.recipe, base, overrides));
+  HP_RETURN_IF_ERROR(recipe::ApplyResizeFlags(arguments.recipe, base, overrides));
 
   v1::Recipe merged = recipe::Merge(base, overrides);
   if (merged.output().format() == v1::FORMAT_UNSPECIFIED && !MakesTensors(merged)) {
@@ -88,8 +91,9 @@ StatusOr<Order> CompleteItem(v1::Item item, const Arguments& arguments,
     if (format != v1::FORMAT_UNSPECIFIED) overrides.mutable_output()->set_format(format);
     merged = recipe::Merge(base, overrides);
   }
+  recipe::NameAllDefaults(merged);
   if (const Status status = recipe::CheckRecipe(merged); !status.ok()) {
-    return InvalidOption(status.message());
+    return InvalidOption(recipe::WithFlagNames(status.message()));
   }
   WarnIfResizeIsReplaced(base, overrides);
   return Order{std::move(item), std::move(merged)};

@@ -2,7 +2,7 @@
 # Usage: generate.sh [FOLDER]. Writes the package halfpixel.v1 from the .proto files.
 #
 # The output is committed, because pip sees only this folder. It comes from protoc 3.21, as Debian 12
-# and Ubuntu 24.04 have it: a later one writes code that demands a protobuf as new as itself.
+# and 13 have it: a later one writes code that demands a protobuf as new as itself.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/recipe/field_names.h"
 #include "server/recipe/flag_values.h"
 #include "server/recipe/flags.h"
 #include "server/recipe/import.h"
@@ -60,13 +61,6 @@ StatusOr<std::map<std::string, std::string>> Screen(const Parameters& parameters
   return texts;
 }
 
-// "--short-side" is "short_side".
-std::string NameOf(const RecipeFlag& flag) {
-  std::string name = flag.name.substr(2);
-  std::replace(name.begin(), name.end(), '-', '_');
-  return name;
-}
-
 // The model is the preset, and an ONNX model is not text.
 bool IsParameter(const RecipeFlag& flag) {
   return flag.name != "--preset" && flag.name != "--node" && flag.name != "--no-antialias";
@@ -76,21 +70,14 @@ StatusOr<const RecipeFlag*> FindFlag(const std::string& name) {
   std::vector<std::string> known = {"format", "timeout"};
   for (const RecipeFlag& flag : recipe::RecipeFlags()) {
     if (!IsParameter(flag)) continue;
-    if (known.emplace_back(NameOf(flag)) == name) return &flag;
+    if (known.emplace_back(recipe::ParameterName(flag.name)) == name) return &flag;
   }
   return InvalidRecipe("unknown parameter ", recipe::Quoted(name), recipe::Suggest(name, known));
 }
 
-// An error about flags, in the words of parameters.
-Status Respell(const Status& error) {
-  if (error.ok()) return {};
-  std::string message = error.message();
-  for (const RecipeFlag& flag : recipe::RecipeFlags()) {
-    for (size_t at = 0; (at = message.find(flag.name, at)) != std::string::npos;) {
-      message.replace(at, flag.name.size(), NameOf(flag));
-    }
-  }
-  return InvalidRecipe(message);
+// A flag's error is INVALID_OPTION, which is for a program's own settings.
+Status AsRecipeError(const Status& error) {
+  return error.ok() ? error : InvalidRecipe(recipe::WithParameterNames(error.message()));
 }
 
 Status AddFlag(const std::string& name, std::string text, FlagValues& flags) {
@@ -152,14 +139,14 @@ StatusOr<Settings> ReadParameters(const oip::ModelInferRequest& request,
       HP_RETURN_IF_ERROR(AddFlag(name, text, flags));
     }
   }
-  HP_RETURN_IF_ERROR(Respell(recipe::ApplyRecipeFlags(flags, settings.item)));
+  HP_RETURN_IF_ERROR(AsRecipeError(recipe::ApplyRecipeFlags(flags, settings.item)));
   if (flags.contains("--recipe")) {
     if (request.model_name() != kBlankModel) {
       return InvalidRecipe("recipe: only the model ", kBlankModel, " takes one");
     }
     HP_RETURN_IF_ERROR(ImportBase(flags, base, settings));
   }
-  HP_RETURN_IF_ERROR(Respell(recipe::ApplyAntialias(flags, base, overrides)));
+  HP_RETURN_IF_ERROR(AsRecipeError(recipe::ApplyResizeFlags(flags, base, overrides)));
 
   v1::Recipe merged = recipe::Merge(base, overrides);
   if (merged.output().has_quality() && merged.output().format() == v1::FORMAT_UNSPECIFIED) {

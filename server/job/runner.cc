@@ -196,7 +196,7 @@ StatusOr<Outcome> Runner::MakeOutputs(const Work& work, Timings timings,
     const Work::Output& output = work.outputs[i];
     HP_RETURN_IF_ERROR(checkpoint());
     HP_ASSIGN_OR_RETURN(const Plan plan,
-                        Timed(timings.plan, [&] { return plans_.Get(output.spec); }));
+                        Timed(timings.plan, [&] { return plans_.Get(work.SpecOf(output)); }));
     Buffer data = buffers_.Take(plan.resolution().cost.output_bytes);
     std::string backend = work.result.backend();
     HP_RETURN_IF_ERROR(resize(plan, data.bytes(), timings, backend));

@@ -7,6 +7,8 @@
 #include <variant>
 
 #include "core/base/errors.h"
+#include "server/recipe/array_input.h"
+#include "server/recipe/color.h"
 #include "server/recipe/convert.h"
 #include "server/recipe/spec.h"
 #include "server/recipe/validate.h"
@@ -36,8 +38,8 @@ Status CheckLimit(const char* field, int64_t value, const char* unit, int64_t li
 }
 
 // BGR is decoded as RGB: the engine reverses the channels in its last pass.
-codec::Color DecodeColor(v1::Color color) {
-  switch (color) {
+codec::Color DecodeColor(const v1::Recipe& recipe) {
+  switch (recipe.decode().color()) {
     case v1::COLOR_RGB:
     case v1::COLOR_BGR:
       return codec::Color::kRgb;
@@ -46,15 +48,22 @@ codec::Color DecodeColor(v1::Color color) {
     case v1::COLOR_INDICES:
       return codec::Color::kIndices;
     default:
-      return codec::Color::kKeep;
+      return recipe::RemovesAlpha(recipe) ? codec::Color::kOpaque : codec::Color::kKeep;
   }
 }
 
-codec::DecodeOptions DecodeOptionsOf(const v1::Decode& decode, const Limits& limits) {
-  return {.color = DecodeColor(decode.color()),
-          .ignore_orientation = decode.ignore_orientation(),
-          .allow_truncated = decode.allow_truncated(),
-          .limits = {limits.max_image_pixels, limits.max_image_side, limits.max_jpeg_scans}};
+StatusOr<codec::DecodeOptions> DecodeOptionsOf(const v1::Recipe& recipe, const Limits& limits) {
+  const v1::Decode& decode = recipe.decode();
+  codec::DecodeOptions options{
+      .color = DecodeColor(recipe),
+      .ignore_orientation = decode.ignore_orientation(),
+      .allow_truncated = decode.allow_truncated(),
+      .limits = {limits.max_image_pixels, limits.max_image_side, limits.max_jpeg_scans}};
+  if (decode.has_background()) {
+    HP_ASSIGN_OR_RETURN(options.background, recipe::ParseBackground(decode.background()));
+  }
+  if (!decode.range().empty()) options.range = {decode.range(0), decode.range(1)};
+  return options;
 }
 
 constexpr std::pair<v1::Format, codec::Format> kFileFormats[] = {
@@ -94,11 +103,9 @@ StatusOr<recipe::Input> DescribeTensor(const v1::TensorInfo& info, const Limits&
       CheckLimit("tensor.shape", info.shape_size(), "axes", limits.max_rank, "--max-rank"));
   HP_ASSIGN_OR_RETURN(work.input_bytes, ByteSize(tensor));
   work.tensor = tensor;
-  work.pixels = tensor;
-  work.converts_color = recipe::NeedsColorConversion(work.recipe, tensor);
-  if (work.converts_color) {
-    HP_ASSIGN_OR_RETURN(work.pixels, codec::ConvertedColorInfo(tensor, work.decode));
-  }
+  if (!recipe::NeedsColorConversion(work.recipe, tensor)) work.decode.color = codec::Color::kKeep;
+  HP_ASSIGN_OR_RETURN(work.pixels, codec::ConvertedColorInfo(tensor, work.decode));
+  work.converts_color = work.pixels != tensor;
   return recipe::Input{.tensor = work.pixels};
 }
 
@@ -122,15 +129,28 @@ Status AboutBox(int index, ResizeSpec spec, const Status& error) {
   return {error.code(), error.reason(), Concat(kField, "[", index, "]: ", message)};
 }
 
-Status AddOutputs(const v1::Item& item, const recipe::Input& input, const PlanCache& plans,
-                  Work& work) {
-  HP_ASSIGN_OR_RETURN(ResizeSpec spec, recipe::ToSpec(work.recipe, input));
+// Each box's plan goes through the recipe's lists again.
+Status CheckBoxes(const v1::Item& item, const v1::Recipe& recipe, const Limits& limits) {
+  constexpr int64_t kMaxValuesForAllBoxes = 1 << 20;
+  const int64_t values =
+      Sum(recipe.output().mean_size(), recipe.output().std_size(), recipe.pad().value_size());
+  if (values * item.boxes_size() > kMaxValuesForAllBoxes) {
+    return LimitExceeded("boxes: ", item.boxes_size(), " boxes times ", values,
+                         " per-channel values are over the limit of ", kMaxValuesForAllBoxes);
+  }
+  return CheckLimit("boxes", item.boxes_size(), "boxes", limits.max_boxes, "--max-boxes");
+}
+
+Status AddOutputs(const v1::Item& item, recipe::Input input, const PlanCache& plans, Work& work) {
+  if (!item.boxes().empty()) input.box = recipe::FromProto(item.boxes(0));
+  HP_ASSIGN_OR_RETURN(work.spec, recipe::ToSpec(work.recipe, input));
+  ResizeSpec& spec = work.spec;
   for (int i = 0; i < std::max(item.boxes_size(), 1); ++i) {
     if (!item.boxes().empty()) spec.box = recipe::FromProto(item.boxes(i));
     StatusOr<Resolution> resolution = plans.Resolve(spec);
     if (!resolution.ok())
       return spec.box ? AboutBox(i, spec, resolution.status()) : resolution.status();
-    work.outputs.push_back({spec, *std::move(resolution)});
+    work.outputs.push_back({spec.box, *std::move(resolution)});
   }
   return {};
 }
@@ -149,7 +169,7 @@ Status DescribeResult(Work& work) {
     *info.mutable_geometry() = recipe::ToProto(resolution.geometry, work.pixels);
   }
   if (!work.encode) return {};
-  if (work.decode.color == codec::Color::kIndices && recipe::TakesQuality(format)) {
+  if (work.recipe.decode().color() == v1::COLOR_INDICES && recipe::TakesQuality(format)) {
     work.result.add_warnings(
         Concat("output.format: ", codec::FormatName(work.encode->format),
                " is lossy and changes the indices of a mask; use png or tiff"));
@@ -166,8 +186,8 @@ Status DescribeResult(Work& work) {
 Status ShrinkWhileDecoding(std::string_view file, const PlanCache& plans, Work& work) {
   if (!work.recipe.decode().fast_jpeg() || !work.image) return {};
   Work::Output& output = work.outputs.front();
-  auto* spatial = std::get_if<SpatialResize>(&output.spec.resize);
-  if (work.image->format != codec::Format::kJpeg || !spatial || output.spec.box) return {};
+  auto* spatial = std::get_if<SpatialResize>(&work.spec.resize);
+  if (work.image->format != codec::Format::kJpeg || !spatial || output.box) return {};
 
   const AxisGeometry y = output.resolution.geometry.axes[0];
   const AxisGeometry x = output.resolution.geometry.axes[1];
@@ -180,10 +200,10 @@ Status ShrinkWhileDecoding(std::string_view file, const PlanCache& plans, Work& 
 
   work.decode.jpeg_scale_denominator = denominator;
   HP_ASSIGN_OR_RETURN(const recipe::Input scaled, DescribeImage(file, work));
-  output.spec.input = scaled.tensor;
+  work.spec.input = scaled.tensor;
   spatial->size = size_rule::Exact{{x.resized_length, y.resized_length}};
   spatial->no_enlarge = false;
-  HP_ASSIGN_OR_RETURN(output.resolution, plans.Resolve(output.spec));
+  HP_ASSIGN_OR_RETURN(output.resolution, plans.Resolve(work.spec));
   return {};
 }
 
@@ -193,7 +213,7 @@ bool StreamsRows(const Work& work) {
   if (!work.image || !work.image->gives_rows) return false;
   const Work::Output& output = work.outputs.front();
   const Cost& cost = output.resolution.cost;
-  return !output.spec.box && cost.row_source_bytes &&
+  return !output.box && cost.row_source_bytes &&
          cost.multiply_adds / kMultiplyAddsInDecodingAByte <= cost.input_bytes;
 }
 
@@ -233,12 +253,17 @@ Status CountCost(const Limits& limits, int threads, Work& work) {
 
 }  // namespace
 
+ResizeSpec Work::SpecOf(const Output& output) const {
+  ResizeSpec with_box = spec;
+  with_box.box = output.box;
+  return with_box;
+}
+
 StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_view file,
                         const Limits& limits, const PlanCache& plans, const Executor& executor) {
-  HP_RETURN_IF_ERROR(
-      CheckLimit("boxes", item.boxes_size(), "boxes", limits.max_boxes, "--max-boxes"));
+  HP_RETURN_IF_ERROR(CheckBoxes(item, recipe, limits));
   Work work{.recipe = std::move(recipe)};
-  work.decode = DecodeOptionsOf(work.recipe.decode(), limits);
+  HP_ASSIGN_OR_RETURN(work.decode, DecodeOptionsOf(work.recipe, limits));
   HP_ASSIGN_OR_RETURN(const recipe::Input input, item.has_tensor()
                                                      ? DescribeTensor(item.tensor(), limits, work)
                                                      : DescribeImage(file, work));

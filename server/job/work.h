@@ -18,9 +18,11 @@ namespace halfpixel::job {
 
 struct Work {
   struct Output {
-    ResizeSpec spec;
+    std::optional<Box> box;
     Resolution resolution;
   };
+
+  ResizeSpec SpecOf(const Output& output) const;
 
   v1::Recipe recipe;
   int64_t input_bytes = 0;
@@ -30,6 +32,7 @@ struct Work {
   bool converts_color = false;  // The tensor goes through codec::ConvertColor.
   bool streams_rows = false;    // The engine reads from codec::DecodeRows.
   TensorInfo pixels;            // What the engine reads.
+  ResizeSpec spec;              // Of every output, but for the box.
   std::vector<Output> outputs;
   std::optional<codec::EncodeOptions> encode;  // Set if the outputs are image files.
 

@@ -13,9 +13,13 @@ endforeach()
 file(CONFIGURE OUTPUT presets.inc CONTENT "@preset_entries@" @ONLY)
 
 add_library(halfpixel_recipe STATIC
+  array_input.cc
   catalog.cc
   check.cc
+  color.cc
   convert.cc
+  defaults.cc
+  field_names.cc
   flags.cc
   hugging_face_classes.cc
   import.cc
@@ -26,6 +30,7 @@ add_library(halfpixel_recipe STATIC
   json_reader.cc
   json_writer.cc
   merge.cc
+  migrate.cc
   onnx_model.cc
   spec.cc
   spelling.cc

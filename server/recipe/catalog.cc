@@ -8,6 +8,7 @@
 
 #include "core/base/errors.h"
 #include "server/recipe/check.h"
+#include "server/recipe/defaults.h"
 #include "server/recipe/import.h"
 #include "server/recipe/json.h"
 #include "server/recipe/merge.h"
@@ -78,7 +79,7 @@ StatusOr<Catalog> Catalog::Load(const std::string& directory) {
   if (!directory.empty()) HP_RETURN_IF_ERROR(catalog.AddDirectory(directory));
   for (const BuiltInPreset& preset : kBuiltInPresets) {
     HP_ASSIGN_OR_RETURN(v1::Recipe recipe, FromJson(preset.json));
-    HP_RETURN_IF_ERROR(Validate(recipe));
+    NameChangingDefaults(recipe);
     if (!catalog.presets_.emplace(preset.name, std::move(recipe)).second) {
       catalog.warnings_.push_back(Concat(directory, " replaces the built-in preset ", preset.name));
     }
@@ -104,14 +105,13 @@ StatusOr<v1::Recipe> Catalog::Expand(const v1::Item& item) const {
   if (item.has_preset()) {
     const auto found = presets_.find(item.preset());
     if (found == presets_.end()) return UnknownPreset(item.preset(), presets_);
-    if (!item.has_overrides()) return found->second;  // It was checked when it was loaded.
     base = &found->second;
   }
-  const bool has_base = item.has_preset() || item.has_recipe();
-  v1::Recipe recipe = !item.has_overrides() ? *base
-                      : has_base            ? Merge(*base, item.overrides())
-                                            : item.overrides();
+  // The overrides' version would hide it.
+  if (base->has_version()) HP_RETURN_IF_ERROR(CheckVersion(base->version()));
+  v1::Recipe recipe = Merge(*base, item.overrides());
   HP_RETURN_IF_ERROR(Validate(recipe));
+  NameAllDefaults(recipe);
   return recipe;
 }
 

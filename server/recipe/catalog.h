@@ -19,8 +19,9 @@ class Catalog {
   // its stem and replacing a built-in preset of that name. Fails on a bad file, naming it.
   static StatusOr<Catalog> Load(const std::string& directory = "");
 
-  // The item's preset or recipe with its overrides merged in, validated. An unknown preset is
-  // INVALID_ARGUMENT with the reason UNKNOWN_PRESET, and the message suggests the closest name.
+  // The item's preset or recipe with its overrides merged in and its defaults named, validated. An
+  // unknown preset is INVALID_ARGUMENT with the reason UNKNOWN_PRESET, and the message suggests the
+  // closest name.
   StatusOr<v1::Recipe> Expand(const v1::Item& item) const;
 
   const Presets& presets() const { return presets_; }

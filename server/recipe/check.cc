@@ -9,6 +9,7 @@
 #include "core/base/errors.h"
 #include "halfpixel/plan.h"
 #include "server/recipe/spec.h"
+#include "server/recipe/spelling.h"
 #include "server/recipe/validate.h"
 
 namespace halfpixel::recipe {
@@ -20,11 +21,11 @@ constexpr int64_t kElongation = 128;  // Within what the qwen rule takes.
 
 // The rank that the recipe seems meant for. Its complaint is the one worth showing.
 int LikeliestRank(const v1::Recipe& recipe) {
-  if (!recipe.has_onnx()) {
-    const v1::Layout layout = recipe.spatial().input_layout();
-    if (layout == v1::LAYOUT_HW) return 2;
-    return layout == v1::LAYOUT_NHWC || layout == v1::LAYOUT_NCHW ? 4 : 3;
+  // A layout has a letter for each axis.
+  if (const v1::Layout layout = InputLayout(recipe); layout != v1::LAYOUT_UNSPECIFIED) {
+    return static_cast<int>(Spell(layout).size());
   }
+  if (!recipe.has_onnx()) return 3;
   const v1::OnnxResize& onnx = recipe.onnx();
   int rank = std::max(onnx.sizes_size(), onnx.scales_size());
   if (rank == 0 || !onnx.axes().empty()) rank = std::max(rank, 4);
@@ -44,7 +45,7 @@ int64_t LikeliestChannels(const v1::Recipe& recipe) {
 
 // A picture with its channels where the recipe will look for them.
 Shape PictureShape(const v1::Recipe& recipe, int rank, Size size, int64_t channels) {
-  const v1::Layout layout = recipe.spatial().input_layout();
+  const v1::Layout layout = InputLayout(recipe);
   const bool channels_first = rank == 3 ? layout == v1::LAYOUT_CHW : layout != v1::LAYOUT_NHWC;
   Shape shape(rank, size.height);
   shape[rank >= 3 && !channels_first ? rank - 2 : rank - 1] = size.width;

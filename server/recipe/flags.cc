@@ -6,8 +6,11 @@
 
 #include "core/base/errors.h"
 #include "halfpixel/v1/resizer.pb.h"
+#include "server/recipe/color.h"
+#include "server/recipe/field_names.h"
 #include "server/recipe/merge.h"
 #include "server/recipe/spelling.h"
+#include "server/recipe/validate.h"
 
 namespace halfpixel::recipe {
 namespace {
@@ -127,6 +130,12 @@ Status SetDtype(std::string_view text, v1::Item& item) {
   return {};
 }
 
+Status SetBackground(std::string_view text, v1::Item& item) {
+  HP_RETURN_IF_ERROR(WithFlagNames(ParseBackground(text).status()));
+  StepOf<v1::Decode>(item).set_background(std::string(text));
+  return {};
+}
+
 std::vector<RecipeFlag> BaseFlags() {
   return {
       {"--preset", "NAME", "One that `halfpixel info` lists, such as imagenet"},
@@ -145,10 +154,11 @@ std::vector<RecipeFlag> SpatialFlags() {
       Switch("--no-enlarge", "Leave smaller pictures at their size", &Spatial::set_no_enlarge),
       Choice("--filter", "nearest, nearest_exact, linear, cubic, lanczos3, box, area, hamming",
              &Spatial::set_filter),
-      Choice("--like", "Give this library's bytes: pillow, opencv or torch", &Spatial::set_like),
+      Choice("--like",
+             "Give this library's bytes: pillow, opencv or torch; or an\n"
+             "earlier release's: pillow@12, opencv@4",
+             &Spatial::set_like),
       Switch("--align-corners", "Align the corner pixels' centres", &Spatial::set_align_corners),
-      Choice("--input-layout", "hw, hwc, chw, nhwc or nchw. Default by rank: hw, hwc, nchw",
-             &Spatial::set_input_layout),
   };
 }
 
@@ -188,6 +198,13 @@ std::vector<RecipeFlag> InputFlags() {
   using Decode = v1::Decode;
   return {
       Choice("--color", "keep (default), rgb, bgr, gray or indices", &Decode::set_color),
+      {"--background", "COLOUR",
+       "What transparency is blended on where alpha is removed: a\n"
+       "name, #rrggbb, R,G,B, or none to drop it. Default: white",
+       SetBackground},
+      List<double>("--range", "LOW,HIGH: the deep or float samples that are black and white",
+                   &Decode::add_range),
+      {"--input-layout", "NAME", "A tensor's axes: hw, hwc, chw, nhwc or nchw. Default: by shape"},
       Switch("--ignore-orientation", "Do not apply EXIF orientation",
              &Decode::set_ignore_orientation),
       Switch("--allow-truncated", "Accept images that end early", &Decode::set_allow_truncated),
@@ -283,14 +300,23 @@ Status ApplyRecipeFlags(const FlagValues& flags, v1::Item& item) {
   return {};
 }
 
-Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides) {
+Status ApplyResizeFlags(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides) {
+  const v1::Recipe merged = Merge(base, overrides);
+  if (const auto given = flags.find("--input-layout"); given != flags.end()) {
+    const StatusOr<v1::Layout> layout = ParseEnum<v1::Layout>(given->second.front(), given->first);
+    if (!layout.ok()) return InvalidOption(layout.status().message());
+    if (merged.has_onnx()) {
+      overrides.mutable_onnx()->set_input_layout(*layout);
+    } else {
+      overrides.mutable_spatial()->set_input_layout(*layout);
+    }
+  }
   const auto given = flags.find("--antialias");
   if (given == flags.end() && !flags.contains("--no-antialias")) return {};
   const bool on = given != flags.end() && given->second.front() != kSwitchOff;
-  const v1::Recipe merged = Merge(base, overrides);
   if (merged.has_onnx()) {
     overrides.mutable_onnx()->set_antialias(on);
-  } else if (merged.has_spatial()) {
+  } else if (HasSpatialResize(merged)) {
     overrides.mutable_spatial()->set_antialias(on);
   } else {
     return InvalidOption(given != flags.end() ? "--antialias" : "--no-antialias",

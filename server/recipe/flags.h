@@ -34,10 +34,11 @@ struct RecipeFlag {
 const std::vector<RecipeFlag>& RecipeFlags();
 
 // Refuses flags that conflict and values that do not parse, and sets the overrides and the boxes.
-// The base and --[no-]antialias are left to the caller.
+// The base, and the flags of ApplyResizeFlags, are left to the caller.
 Status ApplyRecipeFlags(const FlagValues& flags, v1::Item& item);
 
-// Both forms of resize have the field, so it goes to the one that the merged recipe uses.
-Status ApplyAntialias(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides);
+// --[no-]antialias and --input-layout. Both forms of resize have these fields, so they go to the
+// one that the merged recipe uses.
+Status ApplyResizeFlags(const FlagValues& flags, const v1::Recipe& base, v1::Recipe& overrides);
 
 }  // namespace halfpixel::recipe

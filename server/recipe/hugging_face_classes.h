@@ -1,4 +1,4 @@
-// What Hugging Face's image processors do where their config is silent, as of transformers 5.17.
+// What Hugging Face's image processors do where their config is silent, as of transformers 5.27.
 #pragma once
 
 #include <array>
@@ -44,6 +44,7 @@ struct Family {
   SizeKeys size;
   Resample resample;
   Statistics statistics;
+  Step convert_rgb = Step::kOff;
   Step crop = Step::kOff;
   int64_t crop_size = 0;
   Step pad = Step::kOff;
@@ -53,7 +54,7 @@ struct Family {
 
 struct ProcessorClass {
   const Family* family;
-  bool is_fast;  // It resizes with PyTorch rather than Pillow.
+  bool uses_pillow;  // Its name ends in Pil. Any other resizes with torchvision.
 };
 
 // Takes a name such as "ViTImageProcessorFast", "DetrFeatureExtractor" or plain "CLIP".

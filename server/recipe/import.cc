@@ -11,8 +11,10 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/recipe/defaults.h"
 #include "server/recipe/import_formats.h"
 #include "server/recipe/json_document.h"
+#include "server/recipe/migrate.h"
 #include "server/recipe/spelling.h"
 #include "server/recipe/validate.h"
 
@@ -32,6 +34,20 @@ const Json& RecipePart(const Json& document) {
   return is_report ? *recipe : document;
 }
 
+StatusOr<Imported> ImportRecipeFile(const Json& document) {
+  Imported imported;
+  HP_ASSIGN_OR_RETURN(imported.recipe, ReadRecipe(document));
+  // Version 1 let a file leave its version out, and a stored file must keep giving its bytes.
+  const bool has_version = imported.recipe.has_version();
+  if (!has_version) imported.recipe.set_version(1);
+  if (Migrate(imported.recipe) && !has_version) {
+    imported.warnings.push_back(
+        Concat("the recipe has no version, so it is read as version 1: Pillow 12, OpenCV 4 and no ",
+               "background. Add \"version\": ", kRecipeVersion, " for today's defaults"));
+  }
+  return imported;
+}
+
 StatusOr<Imported> ImportJson(const Json& document, const ImportOptions& options) {
   const std::string& processor_class = options.processor_class;
   const bool is_paddle = IsPaddleOperator(document);
@@ -40,8 +56,7 @@ StatusOr<Imported> ImportJson(const Json& document, const ImportOptions& options
   }
   HP_RETURN_IF_ERROR(CheckUnused(processor_class, "processor_class", "a Hugging Face config"));
   if (is_paddle) return ImportPaddle(document, options.overrides);
-  HP_ASSIGN_OR_RETURN(v1::Recipe recipe, ReadRecipe(document));
-  return Imported{std::move(recipe)};
+  return ImportRecipeFile(document);
 }
 
 StatusOr<Imported> ImportByContent(std::string_view document, const ImportOptions& options) {
@@ -95,7 +110,7 @@ StatusOr<Imported> ImportOpenFile(int file, const ImportOptions& options) {
 
 StatusOr<Imported> Import(std::string_view document, const ImportOptions& options) {
   HP_ASSIGN_OR_RETURN(Imported imported, ImportByContent(document, options));
-  imported.recipe.set_version(kRecipeVersion);
+  NameChangingDefaults(imported.recipe);
   return imported;
 }
 

@@ -6,12 +6,13 @@
 #include <string_view>
 
 #include "server/recipe/import.h"
+#include "server/recipe/validate.h"
 
 namespace halfpixel::recipe {
 
 // Whether the overrides make the document's own sizes or scales needless.
 inline bool GivesSize(const v1::Recipe& overrides) {
-  return overrides.has_spatial() || !overrides.onnx().sizes().empty() ||
+  return HasSpatialResize(overrides) || !overrides.onnx().sizes().empty() ||
          !overrides.onnx().scales().empty();
 }
 

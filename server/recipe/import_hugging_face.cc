@@ -22,61 +22,11 @@ constexpr int64_t kMaxSide = (int64_t{1} << 31) - 1;
 
 constexpr std::array kClassKeys = {"image_processor_type", "feature_extractor_type"};
 
+// A config that names no class is known by these.
 constexpr std::array kStepKeys = {
-    "do_resize", "size",       "default_to_square", "resample",       "do_center_crop",
-    "crop_size", "do_rescale", "rescale_factor",    "do_normalize",   "image_mean",
-    "image_std", "do_pad",     "pad_size",          "do_convert_rgb", "data_format"};
-
-// About labels, tokens, Python objects or the library itself, and never about an image's pixels.
-constexpr std::array kIrrelevantKeys = {"_from_auto",
-                                        "_processor_class",
-                                        "_valid_processor_keys",
-                                        "auto_map",
-                                        "chat_template",
-                                        "device",
-                                        "disable_grouping",
-                                        "do_convert_annotations",
-                                        "do_reduce_labels",
-                                        "format",
-                                        "id2label",
-                                        "image_seq_length",
-                                        "input_data_format",
-                                        "label2id",
-                                        "mask_pad_size",
-                                        "mask_size",
-                                        "masks_path",
-                                        "num_labels",
-                                        "processor_class",
-                                        "reduce_labels",
-                                        "return_segmentation_masks",
-                                        "return_tensors",
-                                        "tokenizer_class",
-                                        "transformers_version"};
-
-std::vector<std::string> OwnKeys(const Family& family) {
-  if (family.name == "CLIP") return {"use_square_size"};
-  if (family.sizing == Sizing::kDetr) return {"max_size", "pad_and_return_pixel_mask"};
-  if (family.sizing == Sizing::kConvNext) return {"crop_pct"};
-  if (family.sizing == Sizing::kQwen) {
-    return {"min_pixels", "max_pixels", "patch_size", "merge_size", "temporal_patch_size"};
-  }
-  return {};
-}
-
-Status CheckConfigKeys(const Json& config, const Family& family) {
-  std::vector<std::string> known = OwnKeys(family);
-  known.insert(known.end(), kStepKeys.begin(), kStepKeys.end());
-  Json steps = config;
-  for (const char* key : kClassKeys) steps.erase(key);
-  for (const char* key : kIrrelevantKeys) steps.erase(key);
-  if (const Status status = CheckKeys(steps, known, ""); !status.ok()) {
-    return InvalidRecipe(family.name, " config: ", status.message());
-  }
-  HP_ASSIGN_OR_RETURN(const std::string data_format,
-                      Lookup(config, "", "data_format", AsString, "channels_first"));
-  if (data_format == "channels_first") return {};
-  return Unexpected(data_format, R"("channels_first")", "data_format");
-}
+    "do_resize", "size",       "default_to_square", "resample",      "do_center_crop",
+    "crop_size", "do_rescale", "rescale_factor",    "do_normalize",  "image_mean",
+    "image_std", "do_pad",     "pad_size",          "do_convert_rgb"};
 
 StatusOr<int64_t> AsLength(const Json& value, std::string_view path) {
   HP_ASSIGN_OR_RETURN(const int64_t length, AsInteger(value, path));
@@ -120,13 +70,13 @@ void SetSize(int64_t width, int64_t height, v1::Size& size) {
   size.set_height(height);
 }
 
+// Reads the keys that the class reads. The class stores any other and never looks at it.
 class ConfigReader {
  public:
   ConfigReader(const Json& config, ProcessorClass processor)
-      : config_(config), family_(*processor.family), is_fast_(processor.is_fast) {}
+      : config_(config), family_(*processor.family), uses_pillow_(processor.uses_pillow) {}
 
   StatusOr<Imported> Read() && {
-    HP_RETURN_IF_ERROR(CheckConfigKeys(config_, family_));
     HP_RETURN_IF_ERROR(ReadResize());
     HP_RETURN_IF_ERROR(ReadCrop());
     HP_RETURN_IF_ERROR(ReadPad());
@@ -139,12 +89,8 @@ class ConfigReader {
  private:
   // The library stores a null over the class's default, and then finds it false.
   StatusOr<bool> IsOn(const std::string& key, Step step) const {
-    const bool fallback = step == Step::kOn && !config_.contains(key);
-    HP_ASSIGN_OR_RETURN(const bool is_on, Lookup(config_, "", key, AsBool, fallback));
-    if (is_on && step == Step::kMissing) {
-      return InvalidRecipe(key, ": not supported for the ", family_.name, " processor");
-    }
-    return is_on;
+    if (step == Step::kMissing) return false;
+    return Lookup(config_, "", key, AsBool, step == Step::kOn && !config_.contains(key));
   }
 
   StatusOr<int64_t> Length(const std::string& key, int64_t fallback) const {
@@ -195,24 +141,21 @@ class ConfigReader {
     v1::SpatialResize& spatial = *recipe_.mutable_spatial();
     spatial.set_filter(kFilters[resample]);
     spatial.set_antialias(true);
-    spatial.set_like(is_fast_ ? v1::LIBRARY_TORCH : v1::LIBRARY_PILLOW);
+    spatial.set_like(uses_pillow_ ? v1::LIBRARY_PILLOW : v1::LIBRARY_TORCH);
     return {};
   }
 
   StatusOr<SizeKeys> ReadSize() const {
-    HP_ASSIGN_OR_RETURN(const bool use_square_size, IsOn("use_square_size", Step::kOff));
-    HP_ASSIGN_OR_RETURN(SizeKeys size, Lookup(config_, "", "size", AsSizeKeys, family_.size));
-    if (const Json* value = Find(config_, "size"); value != nullptr && value->is_number()) {
-      HP_ASSIGN_OR_RETURN(size, ReadBareSize(size.height));
+    HP_ASSIGN_OR_RETURN(
+        const bool use_square_size,
+        IsOn("use_square_size", family_.name == "CLIP" ? Step::kOff : Step::kMissing));
+    if (use_square_size) {  // The class takes its own length, whatever the config's.
+      const int64_t side = family_.size.shortest_edge;
+      return SizeKeys{.height = side, .width = side};
     }
-    if (!use_square_size || size.shortest_edge == 0) return size;
-    // transformers 5 takes the class's length here, and 4 the config's.
-    if (size.shortest_edge != family_.size.shortest_edge) {
-      return InvalidRecipe(
-          "use_square_size: transformers 4 and 5 disagree on its size; give size "
-          "a height and a width instead");
-    }
-    return SizeKeys{.height = size.shortest_edge, .width = size.shortest_edge};
+    HP_ASSIGN_OR_RETURN(const SizeKeys size, Lookup(config_, "", "size", AsSizeKeys, family_.size));
+    const Json* value = Find(config_, "size");
+    return value != nullptr && value->is_number() ? ReadBareSize(size.height) : size;
   }
 
   StatusOr<SizeKeys> ReadBareSize(int64_t length) const {
@@ -291,13 +234,26 @@ class ConfigReader {
   Status ReadCrop() {
     HP_ASSIGN_OR_RETURN(const bool do_crop, IsOn("do_center_crop", family_.crop));
     if (!do_crop) return {};
-    return ReadRectangle("crop_size", family_.crop_size, *recipe_.mutable_crop()->mutable_size());
+    v1::Size size;
+    HP_RETURN_IF_ERROR(ReadRectangle("crop_size", family_.crop_size, size));
+    // ConvNext's resize has a crop of its own. The two are one unless both drop an odd pixel.
+    if (const int64_t side = recipe_.crop().size().width(); side > 0) {
+      const auto is_centred = [side](int64_t kept) {
+        return kept <= side && (side - kept) % 2 == 0;
+      };
+      if (!is_centred(size.width()) || !is_centred(size.height())) {
+        return InvalidRecipe("crop_size: after the ", family_.name, " processor's own crop to ",
+                             side, ", only a crop that takes the same from each side is supported");
+      }
+    }
+    *recipe_.mutable_crop()->mutable_size() = size;
+    return {};
   }
 
   Status ReadPad() {
     if (Find(config_, "pad_size") == nullptr && family_.pad_size == 0) return {};
-    const bool has_old_name =
-        !config_.contains("do_pad") && config_.contains("pad_and_return_pixel_mask");
+    const bool has_old_name = family_.sizing == Sizing::kDetr && !config_.contains("do_pad") &&
+                              config_.contains("pad_and_return_pixel_mask");
     HP_ASSIGN_OR_RETURN(const bool do_pad,
                         IsOn(has_old_name ? "pad_and_return_pixel_mask" : "do_pad", family_.pad));
     if (!do_pad) return {};
@@ -309,7 +265,9 @@ class ConfigReader {
 
   Status ReadValues() {
     v1::Output& output = *recipe_.mutable_output();
-    HP_ASSIGN_OR_RETURN(const bool do_rescale, IsOn("do_rescale", Step::kOn));
+    const bool has_old_name = family_.name == "OwlViT" && config_.contains("rescale");
+    HP_ASSIGN_OR_RETURN(const bool do_rescale,
+                        IsOn(has_old_name ? "rescale" : "do_rescale", Step::kOn));
     HP_ASSIGN_OR_RETURN(const bool do_normalize, IsOn("do_normalize", family_.normalize));
     if (do_rescale) {
       HP_ASSIGN_OR_RETURN(const double factor,
@@ -344,7 +302,7 @@ class ConfigReader {
   // Callers of a processor that does not convert to RGB do it themselves, unless the model takes
   // other channels, which shows in the number of means.
   Status ReadColor() {
-    HP_ASSIGN_OR_RETURN(const bool converts, IsOn("do_convert_rgb", Step::kOff));
+    HP_ASSIGN_OR_RETURN(const bool converts, IsOn("do_convert_rgb", family_.convert_rgb));
     const Json* mean = Find(config_, "image_mean");
     v1::Color color = v1::COLOR_RGB;
     if (!converts && mean != nullptr && mean->is_array() && mean->size() != 3) {
@@ -358,7 +316,7 @@ class ConfigReader {
 
   const Json& config_;
   const Family& family_;
-  const bool is_fast_;
+  const bool uses_pillow_;
   v1::Recipe recipe_;
   std::vector<std::string> warnings_;
 };
@@ -375,7 +333,8 @@ StatusOr<std::string> NamedClass(const Json& config) {
   }
   return InvalidRecipe(
       "the config has no image_processor_type, and its keys mean different things to different "
-      "classes; name the class with processor_class (--processor-class ViTImageProcessor)");
+      "classes; name the class, such as ViTImageProcessor, with processor_class "
+      "(--processor-class)");
 }
 
 }  // namespace

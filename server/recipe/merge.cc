@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "server/recipe/color.h"
+#include "server/recipe/migrate.h"
 #include "server/recipe/validate.h"
 
 namespace halfpixel::recipe {
@@ -37,7 +39,7 @@ void ClearDisplaced(const v1::Recipe& overrides, v1::Recipe& base) {
   if (overrides.spatial().has_size()) base.mutable_spatial()->clear_no_enlarge();
   // PyTorch has both ways. The other two libraries have one each.
   const v1::Library library = overrides.spatial().like();
-  if ((library == v1::LIBRARY_PILLOW || library == v1::LIBRARY_OPENCV) &&
+  if (library != v1::LIBRARY_UNSPECIFIED && library != v1::LIBRARY_TORCH &&
       base.spatial().like() != v1::LIBRARY_UNSPECIFIED) {
     base.mutable_spatial()->clear_antialias();
   }
@@ -47,14 +49,49 @@ void ClearDisplaced(const v1::Recipe& overrides, v1::Recipe& base) {
   }
 }
 
+// A model's rule rounds in its own way, which a new length must not change.
+void KeepSizeRule(const v1::SpatialResize& base, v1::SpatialResize& given) {
+  if (given.has_short_side()) {
+    const int64_t length = given.short_side();
+    if (base.has_torchvision()) {
+      given.set_torchvision(length);
+    } else if (base.has_detr()) {
+      *given.mutable_detr() = base.detr();
+      given.mutable_detr()->set_short_side(length);
+    } else if (base.paddle_det().has_min_short_side()) {
+      given.mutable_paddle_det()->set_min_short_side(length);
+    }
+  } else if (given.has_fit()) {
+    const v1::Size size = given.fit();
+    const bool is_square = size.width() == size.height();
+    const bool asks_to_enlarge = given.has_no_enlarge() && !given.no_enlarge();
+    if (base.has_yolo()) {
+      *given.mutable_yolo() = size;
+    } else if (base.has_thumbnail() && !asks_to_enlarge) {
+      *given.mutable_thumbnail() = size;
+    } else if (base.has_sam() && is_square) {
+      given.set_sam(size.width());
+    } else if (base.paddle_det().has_max_long_side() && is_square) {
+      given.mutable_paddle_det()->set_max_long_side(size.width());
+    }
+  }
+}
+
 }  // namespace
 
-v1::Recipe Merge(const v1::Recipe& base, const v1::Recipe& overrides) {
-  v1::Recipe merged = base;
-  ClearDisplaced(overrides, merged);
-  ClearReplaced(overrides, merged);
-  merged.MergeFrom(overrides);
-  return merged;
+v1::Recipe Merge(v1::Recipe base, v1::Recipe overrides) {
+  Migrate(base);
+  Migrate(overrides);
+  if (overrides.has_spatial()) KeepSizeRule(base.spatial(), *overrides.mutable_spatial());
+  ClearDisplaced(overrides, base);
+  ClearReplaced(overrides, base);
+  base.MergeFrom(overrides);
+  // Whoever gives the factor with the input knows what its values are.
+  if (overrides.output().has_rescale() && IsForPictures(base) &&
+      !overrides.decode().has_keep_array_type()) {
+    base.mutable_decode()->set_keep_array_type(true);
+  }
+  return base;
 }
 
 }  // namespace halfpixel::recipe

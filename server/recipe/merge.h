@@ -9,6 +9,7 @@ namespace halfpixel::recipe {
 // `onnx` and `spatial` each other, `sizes` and `scales` each other, `size` a `no_enlarge`, `like`
 // pillow or opencv the `antialias` that went with another library, and a lossless `format` a
 // `quality`. Normalisation is never dropped to make an image file possible.
-v1::Recipe Merge(const v1::Recipe& base, const v1::Recipe& overrides);
+// Each is first migrated to the newest version.
+v1::Recipe Merge(v1::Recipe base, v1::Recipe overrides);
 
 }  // namespace halfpixel::recipe

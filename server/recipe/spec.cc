@@ -2,65 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <string>
 #include <vector>
 
 #include "core/base/errors.h"
+#include "core/base/sample.h"
 #include "halfpixel/plan.h"
+#include "server/recipe/array_input.h"
+#include "server/recipe/color.h"
 #include "server/recipe/spelling.h"
 #include "server/recipe/steps.h"
 
 namespace halfpixel::recipe {
 namespace {
-
-// How many channels `decode.color` gives; none if it keeps the input's.
-std::optional<int64_t> WantedChannels(const v1::Recipe& recipe) {
-  const v1::Color color = recipe.decode().color();
-  if (color == v1::COLOR_RGB || color == v1::COLOR_BGR) return 3;
-  if (color == v1::COLOR_GRAY) return 1;
-  return std::nullopt;
-}
-
-// The tensor's axes as letters, such as "hwc"; empty if it has no layout.
-std::string AxisLetters(const v1::Recipe& recipe, const TensorInfo& tensor) {
-  if (const v1::Layout layout = recipe.spatial().input_layout(); layout != v1::LAYOUT_UNSPECIFIED) {
-    const std::string letters = Spell(layout);
-    return letters.size() == tensor.shape.size() ? letters : "";
-  }
-  constexpr std::array kByRank = {"", "", "hw", "hwc", "nchw"};
-  return tensor.shape.size() < kByRank.size() ? kByRank[tensor.shape.size()] : "";
-}
-
-int64_t Channels(const std::string& letters, const TensorInfo& tensor) {
-  const size_t axis = letters.find('c');
-  return axis == std::string::npos ? 1 : tensor.shape[axis];
-}
-
-Status CheckTensorColor(const v1::Recipe& recipe, const TensorInfo& tensor) {
-  const std::optional<int64_t> wanted = WantedChannels(recipe);
-  if (!wanted) return {};
-  const std::string letters = AxisLetters(recipe, tensor);
-  if (!letters.empty() && Channels(letters, tensor) == *wanted) return {};
-  return InvalidRecipe("decode.color: ", Spell(recipe.decode().color()), " needs ", *wanted,
-                       *wanted == 1 ? " channel" : " channels", ", but the ",
-                       DTypeName(tensor.dtype), " tensor ", ShapeText(tensor.shape),
-                       letters.empty()
-                           ? " does not fit the input layout"
-                           : Concat(" has ", Channels(letters, tensor), " when read as ", letters),
-                       "; only uint8 hw and hwc tensors of up to 4 channels are converted. Set "
-                       "spatial.input_layout, or decode.color to keep");
-}
-
-Status ApplyToTensor(const v1::Recipe& recipe, ResizeSpec& spec) {
-  const bool conversion_added_channels = spec.input_layout == Layout::kHw &&
-                                         spec.input.shape.size() == 3 &&
-                                         WantedChannels(recipe) == spec.input.shape[2];
-  if (conversion_added_channels) {
-    spec.input_layout = Layout::kHwc;
-    return {};
-  }
-  return CheckTensorColor(recipe, spec.input);
-}
 
 // Reorders each group of four values from nchw to nhwc.
 template <typename T>
@@ -102,49 +55,63 @@ Status ViewImageAsNchw(OnnxResize& onnx, ResizeSpec& spec) {
   return {};
 }
 
-Status ChoosePaletteFilter(const v1::Recipe& recipe, SpatialResize& spatial) {
-  if (WantedChannels(recipe)) return {};
-  if (spatial.like == Library::kPillow) {
-    spatial.filter = Filter::kNearest;
-  } else if (recipe.decode().color() == v1::COLOR_INDICES) {
-    if (!spatial.filter) spatial.filter = Filter::kNearestExact;
-    if (spatial.filter != Filter::kNearest && spatial.filter != Filter::kNearestExact) {
-      return InvalidRecipe("spatial.filter: ", Spell(recipe.spatial().filter()),
-                           " would blend palette indices; use nearest or nearest_exact");
-    }
+bool IsLikePillow(const SpatialResize& spatial) {
+  return spatial.like == Library::kPillow12 || spatial.like == Library::kPillow13;
+}
+
+bool Blends(const SpatialResize& spatial) {
+  return spatial.filter != Filter::kNearest && spatial.filter != Filter::kNearestExact;
+}
+
+// A blend of two labels is a third, which the mask may not even have.
+Status KeepLabels(const v1::Recipe& recipe, ResizeSpec& spec) {
+  if (const auto* onnx = std::get_if<OnnxResize>(&spec.resize);
+      onnx && onnx->mode != Mode::kNearest) {
+    return InvalidRecipe("onnx.mode: ", Spell(recipe.onnx().mode()),
+                         " would blend the mask's indices; use nearest");
   }
+  auto* spatial = std::get_if<SpatialResize>(&spec.resize);
+  if (spatial == nullptr || !spatial->filter || !Blends(*spatial)) return {};
+  if (!IsLikePillow(*spatial)) {
+    return InvalidRecipe("spatial.filter: ", Spell(recipe.spatial().filter()),
+                         " would blend the mask's indices; use nearest or nearest_exact");
+  }
+  spatial->filter = Filter::kNearest;  // As Pillow does for a palette.
   return {};
+}
+
+// One channel of whole numbers, and perhaps alpha.
+bool HoldsLabels(const Input& input) {
+  const Shape& shape = input.tensor.shape;
+  const bool is_gray = shape.size() == 2 || (shape.size() == 3 && shape[2] == 1 + input.has_alpha);
+  return is_gray && !internal::IsFloat(input.tensor.dtype);
 }
 
 // Pillow cuts deep images with alpha to 8 bits as it opens them, so it has no result to match.
 // Without `like`, these filters have Pillow's weights, and alpha is premultiplied too.
 void KeepDepthOfAlpha(SpatialResize& spatial) {
-  const Filter filter = spatial.filter.value_or(Filter::kCubic);
-  const bool blends = filter != Filter::kNearest && filter != Filter::kNearestExact;
   const bool pillow_has_it =
-      filter != Filter::kArea && spatial.antialias != false && !spatial.align_corners;
-  if (spatial.like == Library::kPillow && blends && pillow_has_it) spatial.like.reset();
+      spatial.filter != Filter::kArea && spatial.antialias != false && !spatial.align_corners;
+  if (IsLikePillow(spatial) && Blends(spatial) && pillow_has_it) spatial.like.reset();
 }
 
 Status ApplyToImage(const v1::Recipe& recipe, const Input& input, ResizeSpec& spec) {
   if (spec.input_layout.value_or(Layout::kHwc) != Layout::kHwc) {
-    return InvalidRecipe("spatial.input_layout: ", Spell(recipe.spatial().input_layout()),
+    return InvalidRecipe("spatial.input_layout: ", Spell(InputLayout(recipe)),
                          " is for tensors; a decoded image is always hwc");
   }
   spec.input_layout = Layout::kHwc;
   spec.has_alpha = input.has_alpha;
-  const v1::Mode mode = recipe.onnx().mode();
-  if (input.is_palette_or_bilevel && recipe.decode().color() == v1::COLOR_INDICES &&
-      (mode == v1::MODE_LINEAR || mode == v1::MODE_CUBIC)) {
-    return InvalidRecipe("onnx.mode: ", Spell(mode), " would blend palette indices; use nearest");
-  }
   if (recipe.onnx().image_as_nchw()) {
     return ViewImageAsNchw(std::get<OnnxResize>(spec.resize), spec);
   }
   auto* spatial = std::get_if<SpatialResize>(&spec.resize);
   if (spatial == nullptr) return {};
   if (input.has_alpha && input.tensor.dtype != DType::kUint8) KeepDepthOfAlpha(*spatial);
-  return input.is_palette_or_bilevel ? ChoosePaletteFilter(recipe, *spatial) : Status();
+  if (input.is_palette_or_bilevel && !IsForPictures(recipe) && IsLikePillow(*spatial)) {
+    spatial->filter = Filter::kNearest;
+  }
+  return {};
 }
 
 Status ArrangeForImageFile(v1::Format format, ResizeSpec& spec) {
@@ -159,15 +126,6 @@ Status ArrangeForImageFile(v1::Format format, ResizeSpec& spec) {
 
 }  // namespace
 
-bool NeedsColorConversion(const v1::Recipe& recipe, const TensorInfo& tensor) {
-  const std::optional<int64_t> wanted = WantedChannels(recipe);
-  if (!wanted || tensor.dtype != DType::kUint8) return false;
-  const std::string letters = AxisLetters(recipe, tensor);
-  if (letters != "hw" && letters != "hwc") return false;
-  const int64_t channels = Channels(letters, tensor);
-  return channels >= 1 && channels <= 4 && channels != *wanted;
-}
-
 v1::Format OutputFormat(const v1::Recipe& recipe, bool input_is_image) {
   const v1::Format format = recipe.output().format();
   const bool is_tensor =
@@ -180,8 +138,11 @@ StatusOr<ResizeSpec> ToSpec(const v1::Recipe& recipe, const Input& input) {
   ResizeSpec spec = TranslateSteps(recipe);
   spec.input = input.tensor;
   spec.box = input.box;
+  if (recipe.decode().color() == v1::COLOR_INDICES && HoldsLabels(input)) {
+    HP_RETURN_IF_ERROR(KeepLabels(recipe, spec));
+  }
   HP_RETURN_IF_ERROR(input.is_image ? ApplyToImage(recipe, input, spec)
-                                    : ApplyToTensor(recipe, spec));
+                                    : ApplyToArray(recipe, spec));
   if (const v1::Format format = OutputFormat(recipe, input.is_image); format != v1::FORMAT_TENSOR) {
     HP_RETURN_IF_ERROR(ArrangeForImageFile(format, spec));
   }

@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "server/recipe/validate.h"
+
 namespace halfpixel::recipe {
 namespace {
 
@@ -146,11 +148,13 @@ TensorOutput Translate(const v1::Output& proto) {
 
 }  // namespace
 
+std::optional<Layout> Translate(v1::Layout layout) { return ToEngine<Layout>(layout); }
+
 ResizeSpec TranslateSteps(const v1::Recipe& recipe) {
   ResizeSpec spec;
-  spec.input_layout = ToEngine<Layout>(recipe.spatial().input_layout());
+  spec.input_layout = Translate(InputLayout(recipe));
   if (recipe.has_onnx()) spec.resize = Translate(recipe.onnx());
-  if (recipe.has_spatial()) spec.resize = Translate(recipe.spatial());
+  if (HasSpatialResize(recipe)) spec.resize = Translate(recipe.spatial());
   if (recipe.has_crop()) spec.crop = Translate(recipe.crop());
   if (recipe.has_pad()) spec.pad = Translate(recipe.pad());
   spec.output = Translate(recipe.output());

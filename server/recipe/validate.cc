@@ -2,10 +2,13 @@
 
 #include <google/protobuf/unknown_field_set.h>
 
+#include <cmath>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/base/errors.h"
+#include "server/recipe/color.h"
 #include "server/recipe/spelling.h"
 
 namespace halfpixel::recipe {
@@ -40,10 +43,44 @@ Status CheckAllKnown(const pb::Message& message, const std::string& path) {
   return {};
 }
 
+bool NamesOnlyLayout(v1::SpatialResize spatial) {
+  if (spatial.input_layout() == v1::LAYOUT_UNSPECIFIED) return false;
+  spatial.clear_input_layout();
+  return spatial.ByteSizeLong() == 0;
+}
+
+// Before anything copies or walks a list that no tensor could need.
+Status CheckListLengths(const v1::OnnxResize& onnx) {
+  const std::tuple<const char*, int, int> lists[] = {{"scales", onnx.scales_size(), kMaxRank},
+                                                     {"sizes", onnx.sizes_size(), kMaxRank},
+                                                     {"axes", onnx.axes_size(), kMaxRank},
+                                                     {"roi", onnx.roi_size(), 2 * kMaxRank}};
+  for (const auto& [name, length, limit] : lists) {
+    if (length > limit) {
+      return InvalidRecipe("onnx.", name, ": has ", length, " values, and a tensor has at most ",
+                           kMaxRank, " axes");
+    }
+  }
+  return {};
+}
+
+Status CheckDecode(const v1::Decode& decode) {
+  if (decode.has_background()) HP_RETURN_IF_ERROR(ParseBackground(decode.background()).status());
+  const auto& range = decode.range();
+  if (range.empty()) return {};
+  if (range.size() != 2 || range[0] == range[1] || !std::isfinite(range[1] - range[0])) {
+    return InvalidRecipe("decode.range: needs two different finite values, black's and white's");
+  }
+  if (decode.color() == v1::COLOR_INDICES) {
+    return InvalidRecipe("decode.range: would change the labels that decode.color indices keeps");
+  }
+  return {};
+}
+
 Status CheckRequiredParts(const v1::Recipe& recipe) {
-  if (recipe.has_spatial() &&
-      recipe.spatial().size_rule_case() == v1::SpatialResize::SIZE_RULE_NOT_SET) {
-    return InvalidRecipe("spatial: needs a size rule, such as size, fit or short_side");
+  if (recipe.has_spatial() && !HasSpatialResize(recipe) && !NamesOnlyLayout(recipe.spatial())) {
+    return InvalidRecipe(
+        "the resize needs a size rule, such as spatial.size, spatial.fit or spatial.short_side");
   }
   if (recipe.has_crop() && !recipe.crop().has_size()) return InvalidRecipe("crop.size: missing");
   if (recipe.has_pad() && recipe.pad().canvas_case() == v1::Pad::CANVAS_NOT_SET) {
@@ -93,6 +130,8 @@ Status Validate(const v1::Recipe& recipe) {
   if (recipe.has_version()) HP_RETURN_IF_ERROR(CheckVersion(recipe.version()));
   HP_RETURN_IF_ERROR(CheckAllKnown(recipe, ""));
   HP_RETURN_IF_ERROR(CheckRequiredParts(recipe));
+  HP_RETURN_IF_ERROR(CheckListLengths(recipe.onnx()));
+  HP_RETURN_IF_ERROR(CheckDecode(recipe.decode()));
   return CheckOutput(recipe.output());
 }
 

@@ -14,6 +14,16 @@ Status Validate(const v1::Recipe& recipe);
 
 Status CheckVersion(int64_t version);
 
+// `spatial` may also hold just an input layout.
+inline bool HasSpatialResize(const v1::Recipe& recipe) {
+  return recipe.spatial().size_rule_case() != v1::SpatialResize::SIZE_RULE_NOT_SET;
+}
+
+// Either form of resize may name it.
+inline v1::Layout InputLayout(const v1::Recipe& recipe) {
+  return recipe.has_onnx() ? recipe.onnx().input_layout() : recipe.spatial().input_layout();
+}
+
 // Whether `output.quality` may go with this format.
 bool TakesQuality(v1::Format format);
 

@@ -31,12 +31,18 @@ CONFIGS = {
 both_libraries = pytest.mark.parametrize("like", ["pillow", "torch"])
 
 
-def processor(family, config, like="pillow"):
+def processor(family, config, like="torch"):
     """In transformers 5, the plain class is the fast one."""
     name = f"{family}ImageProcessor{'Pil' if like == 'pillow' else ''}"
     # Qwen's constructor writes into its class's default size.
     kind = getattr(transformers, name)
     return kind.from_dict(copy.deepcopy({"size": kind.size} | config))
+
+
+def auto_processor(family, config, folder):
+    config = {"image_processor_type": f"{family}ImageProcessor"} | config
+    (folder / "preprocessor_config.json").write_text(json.dumps(config))
+    return transformers.AutoImageProcessor.from_pretrained(folder)
 
 
 def pixel_values(processor):
@@ -48,7 +54,7 @@ def pixel_values(processor):
 
 
 def imported(server, family, config, like):
-    name = f"{family}ImageProcessor{'Fast' if like == 'torch' else ''}"
+    name = f"{family}ImageProcessor{'Pil' if like == 'pillow' else ''}"
     return server.import_recipe(json.dumps(config).encode(), processor_class=name).recipe
 
 
@@ -69,12 +75,33 @@ def test_imagenet_preset(assert_matches, photos):
         ("dinov2", "Bit", "facebook/dinov2-small"),
         ("detr", "Detr", "facebook/detr-resnet-50"),
         ("qwen2-vl", "Qwen2VL", {"max_pixels": 12845056}),
-        ("sam", "Sam", {}),
     ],
 )
-def test_preset(assert_matches, photos, preset, family, config):
+def test_preset(assert_matches, photos, transparent, tmp_path, preset, family, config):
     config = hub_config(config) if isinstance(config, str) else config
-    assert_matches(photos, pixel_values(processor(family, config)), preset=preset)
+    assert_matches(photos, pixel_values(auto_processor(family, config, tmp_path)), preset=preset)
+    converting = auto_processor(family, config | {"do_convert_rgb": True}, tmp_path)
+    assert_matches(transparent, pixel_values(converting), preset=preset)
+
+
+def test_sam_preset_resizes_with_pillow_as_the_original_does(assert_matches, photos):
+    assert_matches(photos, pixel_values(processor("Sam", {}, "pillow")), preset="sam")
+
+
+@pytest.mark.parametrize("name", [name for name in CONFIGS if name != "vit-untyped"])
+def test_real_config_with_no_further_flag(server, assert_matches, photos, test_data, name):
+    path = test_data / f"preprocessor-configs/{name}.json"
+    real = transformers.AutoImageProcessor.from_pretrained(path)
+    assert_matches(
+        photos, pixel_values(real), recipe=server.import_recipe(path.read_bytes()).recipe
+    )
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_transparency(server, assert_matches, transparent, tmp_path, family):
+    config = {"do_convert_rgb": True}
+    reference = pixel_values(auto_processor(family, config, tmp_path))
+    assert_matches(transparent, reference, recipe=imported(server, family, config, "torch"))
 
 
 @both_libraries
@@ -102,12 +129,19 @@ def variants():
             yield family, {"size": 300}
         if family not in ("Qwen2VL", "ConvNext", "Sam"):
             padded = {"do_pad": True, "pad_size": {"height": 330, "width": 320}}
-            pads = family not in ("Beit", "MobileNetV2", "Segformer")
-            yield family, {"size": {"height": 290, "width": 310}} | (padded if pads else {})
+            yield family, {"size": {"height": 290, "width": 310}} | padded
     yield "ViT", {"resample": 0, "size": [97, 131]}
     yield "ViT", {"do_center_crop": True, "crop_size": 101, "image_mean": 0.25, "image_std": 0.5}
     yield "CLIP", {"do_center_crop": None, "do_normalize": None}
-    yield "CLIP", {"use_square_size": True}
+    yield "CLIP", {"use_square_size": True, "size": 336}
+    yield "CLIP", {"resample": 1}
+    yield "Blip", {"size": 384, "size_divisor": 32, "do_pad": True}
+    yield "ViT", {"keep_aspect_ratio": True, "crop_pct": 0.9, "data_format": "channels_last"}
+    yield "OwlViT", {"rescale": False, "do_normalize": False}
+    yield "Segformer", {"do_center_crop": True, "crop_size": 100}
+    yield "Detr", {"do_center_crop": True, "crop_size": 100}
+    yield "ConvNext", {"size": 225, "do_center_crop": True, "crop_size": 101}
+    yield "ConvNext", {"size": 400, "do_center_crop": True, "crop_size": 101}
     yield "CLIP", {"size": {"shortest_edge": 300, "longest_edge": 380}}
     yield "Beit", {"do_center_crop": True, "size": 256, "do_reduce_labels": True}
     yield "OwlViT", {"do_center_crop": True, "size": 800}

@@ -26,7 +26,7 @@ def _respell(descriptor: Any, fields: dict[str, Any]) -> dict[str, Any]:
         field = descriptor.fields_by_name[name]
         if field.enum_type and isinstance(value, str):
             prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
-            result[name] = prefix + value.upper()
+            result[name] = prefix + value.upper().replace("@", "_")
         elif field.message_type:
             result[name] = _respell(field.message_type, value)
         else:

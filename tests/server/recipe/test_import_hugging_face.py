@@ -34,7 +34,7 @@ def qwen(multiple, min_pixels, max_pixels):
         (config("CLIP", size=32, crop_size=28), {"torchvision": 32}, size(28, 28)),
         (config("CLIP", crop_size=size(9, 8)), {"torchvision": 224}, size(9, 8)),
         (config("CLIP", do_center_crop=None, crop_size=8), {"torchvision": 224}, None),
-        (config("CLIP", use_square_size=True), {"size": size(224, 224)}, size(224, 224)),
+        (config("CLIP", size=336, use_square_size=True), {"size": size(224, 224)}, size(224, 224)),
         (config("DeiT"), {"size": size(256, 256)}, size(224, 224)),
         (config("ConvNext", size=224, crop_pct=0.9), {"torchvision": 248}, size(224, 224)),
         (config("ConvNext", size={"shortest_edge": 384}), {"size": size(384, 384)}, None),
@@ -60,7 +60,7 @@ def test_geometry(load, document, rule, crop):
     assert recipe.crop.size == pb.Size(**(crop or {}))
 
 
-@pytest.mark.parametrize("resample", list(Image.Resampling))
+@pytest.mark.parametrize("resample", range(6))
 def test_every_step_against_pillow(server, load, noise, resample):
     pixels = noise(61, 47, 3)
     keys = {"size": size(30, 21), "resample": resample, "crop_size": 18, "rescale_factor": 0.01}
@@ -68,7 +68,7 @@ def test_every_step_against_pillow(server, load, noise, resample):
     resized = np.asarray(Image.fromarray(pixels).resize((30, 21), resample))
     values = (resized[1:19, 6:24] * 0.01 - [1, 0.5, 2]) / 2
     expected = np.pad(values.transpose(2, 0, 1), [(0, 0), (0, 1), (0, 4)])
-    result = server.resize(pixels, load(config("Bit", **keys)).recipe)
+    result = server.resize(pixels, load(keys, processor_class="BitImageProcessorPil").recipe)
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-6)
 
 
@@ -80,15 +80,32 @@ def test_output_is_float32_with_every_step_off(server, load, noise):
     assert np.array_equal(result, pixels.transpose(2, 0, 1))
 
 
-def test_fast_class_equals_overriding_like(server, load, noise):
-    slow = load({"feature_extractor_type": "ViTFeatureExtractor"}).recipe
-    fast = load(
-        {"format": "coco", "resample": None}, processor_class="ViTImageProcessorFast"
-    ).recipe
-    assert (slow.spatial.like, fast.spatial.like) == (pb.LIBRARY_PILLOW, pb.LIBRARY_TORCH)
-    assert fast.spatial.antialias
+@pytest.mark.parametrize(
+    "name", ["ViTImageProcessor", "ViTImageProcessorFast", "ViTFeatureExtractor"]
+)
+def test_torchvision_resizes_unless_the_class_is_pillows(server, load, noise, name):
+    recipe = load({"image_processor_type": name}).recipe
+    assert (recipe.spatial.like, recipe.spatial.antialias) == (pb.LIBRARY_TORCH, True)
+    assert recipe.decode.background == "white"
+    pillow = load({"resample": None}, processor_class="ViTImageProcessorPil").recipe
+    assert pillow.spatial.like == pb.LIBRARY_PILLOW_13
     like_torch = {"spatial": {"like": "torch"}}
-    assert server.explain(noise(9, 9, 3), slow, overrides=like_torch).recipe == fast
+    assert server.explain(noise(9, 9, 3), pillow, overrides=like_torch).recipe == recipe
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("Blip", {"size_divisor": 32, "do_pad": True}),
+        ("ViT", {"keep_aspect_ratio": True, "crop_pct": 0.9, "use_square_size": True}),
+        ("ViT", {"data_format": "channels_last", "rescale": False, "patch_size": 8}),
+        ("Segformer", {"do_center_crop": True, "crop_size": 8}),
+        ("Detr", {"do_center_crop": True, "crop_size": 8}),
+        ("Beit", {"do_pad": True, "pad_size": 300}),
+    ],
+)
+def test_keys_that_the_class_ignores_are_ignored(load, name, keys):
+    assert load(config(name, **keys)) == load(config(name))
 
 
 def test_named_class_makes_any_keys_a_config(load):
@@ -106,9 +123,6 @@ def test_one_mean_means_a_grey_model(load):
     [
         ({"size": 224, "do_resize": True}, "processor_class"),
         (config("Yolos"), "YolosImageProcessor"),
-        (config("ViT", keep_aspect_ratio=True), "keep_aspect_ratio"),
-        (config("ViT", crop_pct=0.9), "crop_pct"),
-        (config("ViT", do_normalise=True), 'did you mean "do_normalize"'),
         (config("ViT", resample=6), "resample"),
         (config("ViT", size=0), "size"),
         (config("ViT", size={"height": 8}), "size"),
@@ -116,10 +130,8 @@ def test_one_mean_means_a_grey_model(load):
         (config("ViT", do_center_crop=True), "crop_size"),
         (config("ViT", do_resize="yes"), "do_resize"),
         (config("ViT", image_mean=[]), "image_mean"),
-        (config("ViT", data_format="channels_last"), "data_format"),
-        (config("CLIP", size=336, use_square_size=True), "use_square_size"),
         (config("Detr", size={"max_height": 8, "max_width": 8}), "size.max_height"),
-        (config("Segformer", do_center_crop=True, crop_size=8), "do_center_crop"),
+        (config("ConvNext", size=224, do_center_crop=True, crop_size=99), "crop_size"),
         (config("ConvNext", size=224, crop_pct=0), "crop_pct"),
         (config("ConvNext", size=size(8, 8)), "shortest_edge"),
     ],
@@ -142,4 +154,3 @@ def test_real_configs(server, load, refusal, test_data, noise):
     assert shape("qwen2.5-vl-7b") == (4 * 6, 1176)
     assert "processor_class" in refusal(shape, "vit-untyped")
     assert "ZoeDepthImageProcessor" in refusal(shape, "refuse-zoedepth")
-    assert "ensure_multiple_of" in refusal(shape, "refuse-zoedepth", processor_class="ViT")

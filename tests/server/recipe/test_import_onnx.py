@@ -158,7 +158,7 @@ def test_choosing_among_graph_subgraph_and_function(load, refusal):
         "inner": {**outer, "mode": "linear"},
         "/in/function": {"opset": 18, "scales": [2, 3], "mode": "cubic"},
     }.items():
-        assert load(document, node=name).recipe == make_recipe({"version": 1, "onnx": expected})
+        assert load(document, node=name).recipe == make_recipe({"version": 2, "onnx": expected})
     listing = '"unnamed", "inner", "/in/function"'
     assert listing in refusal(load, document)
     assert listing in refusal(load, document, node="absent")

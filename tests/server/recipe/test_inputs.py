@@ -20,7 +20,7 @@ def test_color_converts_arrays_as_it_does_files(server, noise, png, shape, color
     array = noise(*shape)
     image = Image.fromarray(array.squeeze())
     expected = np.atleast_3d(image.convert(mode))[..., :: -1 if color == "bgr" else 1]
-    recipe = {"decode": {"color": color}}
+    recipe = {"decode": {"color": color, "background": "none"}}
     assert np.array_equal(server.resize(png(image), recipe), expected)
     assert np.array_equal(np.atleast_3d(server.resize(array, recipe)), expected)
 
@@ -41,10 +41,10 @@ def test_three_channels_pass_in_any_type_and_layout(server, noise, layout, shape
 
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [([3, 40, 60], "uint8"), ([40, 60, 4], "float32"), ([1, 4, 8, 8], "uint8"), ([9], "uint8")],
+    [([1, 40, 60], "uint8"), ([40, 60, 4], "float32"), ([1, 4, 8, 8], "uint8"), ([9], "uint8")],
 )
 def test_other_channels_are_refused(server, refusal, shape, dtype):
-    message = refusal(server.explain, tensor_info(shape, dtype), preset="vit")
+    message = refusal(server.explain, tensor_info(shape, dtype), {"decode": {"color": "rgb"}})
     assert message.startswith("decode.color: rgb needs 3 channels")
     assert str(shape) in message
 
@@ -71,14 +71,30 @@ def test_palette_is_filtered_without_like(server, noise, png):
     assert np.array_equal(server.resize(png(image), spatial(10, 12)), expected)
 
 
-def test_indices_are_never_blended(server, refusal, noise, png):
-    image = Image.fromarray(noise(30, 30, 3)).convert("P")
+@pytest.mark.parametrize("kind", ["palette", "grey", "16-bit grey", "array"])
+def test_indices_are_never_blended(server, refusal, noise, png, kind):
+    labels = noise(30, 30) // 128 * np.uint8(10)
+    source = {
+        "palette": png(Image.fromarray(labels).convert("P")),
+        "grey": png(labels),
+        "16-bit grey": png(np.uint16(labels)),
+        "array": labels,
+    }[kind]
     recipe = {"decode": {"color": "indices"}, **spatial(10, 10)}
-    assert np.array_equal(server.resize(png(image), recipe)[..., 0], np.asarray(image)[1::3, 1::3])
-    linear = {"spatial": {"filter": "linear"}}
-    assert "palette indices" in refusal(server.resize, png(image), recipe, overrides=linear)
-    linear = {"onnx": {"sizes": [10, 10, 1], "mode": "linear"}}
-    assert "palette indices" in refusal(server.resize, png(image), recipe, overrides=linear)
+    for overrides in {}, {"spatial": {"like": "pillow", "filter": "cubic"}}:
+        result = server.resize(source, recipe, overrides=overrides)
+        assert np.array_equal(result.squeeze(), labels[1::3, 1::3])
+    for linear in (
+        {"spatial": {"filter": "linear"}},
+        {"onnx": {"sizes": [10, 10], "axes": [0, 1], "mode": "linear"}},
+    ):
+        assert "would blend" in refusal(server.resize, source, recipe, overrides=linear)
+
+
+def test_a_mask_in_colours_is_not_blended_by_default(server, noise, png):
+    colours = noise(30, 30, 3)
+    result = server.resize(png(colours), {"decode": {"color": "indices"}, **spatial(10, 10)})
+    assert np.array_equal(result, colours[1::3, 1::3])
 
 
 def test_thumbnail_of_16_bits_with_alpha(server, noise):

@@ -96,7 +96,73 @@ def size(width, height):
     ],
 )
 def test_merge(server, base, overrides, merged):
-    assert server.explain(PICTURE, base, overrides=overrides).recipe == make_recipe(merged)
+    # Both have their defaults named.
+    expected = server.explain(PICTURE, merged).recipe
+    assert server.explain(PICTURE, base, overrides=overrides).recipe == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "given", "merged"),
+    [
+        ({"torchvision": 8}, {"short_side": 9}, {"torchvision": 9}),
+        (
+            {"detr": {"short_side": 8, "max_long_side": 20}},
+            {"short_side": 9},
+            {"detr": {"short_side": 9, "max_long_side": 20}},
+        ),
+        (
+            {"paddle_det": {"min_short_side": 8}},
+            {"short_side": 9},
+            {"paddle_det": {"min_short_side": 9}},
+        ),
+        (
+            {"paddle_det": {"max_long_side": 8}},
+            {"fit": size(9, 9)},
+            {"paddle_det": {"max_long_side": 9}},
+        ),
+        ({"yolo": size(8, 8)}, {"fit": size(9, 7)}, {"yolo": size(9, 7)}),
+        ({"thumbnail": size(8, 8)}, {"fit": size(9, 7)}, {"thumbnail": size(9, 7)}),
+        ({"sam": 8}, {"fit": size(9, 9)}, {"sam": 9}),
+        # These the base's rule cannot express.
+        ({"sam": 8}, {"fit": size(9, 7)}, None),
+        ({"torchvision": 8}, {"fit": size(9, 7)}, None),
+        ({"thumbnail": size(8, 8)}, {"fit": size(90, 70), "no_enlarge": False}, None),
+    ],
+)
+def test_a_new_length_keeps_the_bases_rule(server, rule, given, merged):
+    result = server.explain(PICTURE, {"spatial": rule}, overrides={"spatial": given}).recipe
+    assert result == server.explain(PICTURE, {"spatial": merged or given}).recipe
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        ({}, {"filter": "cubic", "antialias": True}),
+        ({"like": "pillow"}, {"like": "pillow@13", "filter": "cubic"}),
+        ({"like": "opencv"}, {"like": "opencv@5", "filter": "linear"}),
+        ({"like": "opencv@4"}, {"like": "opencv@4", "filter": "linear"}),
+        ({"like": "torch"}, {"like": "torch", "filter": "linear", "antialias": False}),
+    ],
+)
+def test_explain_names_the_release_and_the_defaults(server, given, named):
+    def recipe(**steps):
+        result = {
+            "spatial": {"sam": 8},
+            "crop": {"size": size(2, 2)},
+            "pad": {"multiple": 4},
+            "output": {"format": "jpeg"},
+        }
+        return result | {name: result.get(name, {}) | fields for name, fields in steps.items()}
+
+    expected = recipe(
+        decode={"background": "white"},
+        spatial=named,
+        crop={"rounding": "floor"},
+        pad={"position": "center"},
+        output={"quality": 85},
+    )
+    explained = server.explain(PICTURE, recipe(spatial=given)).recipe
+    assert explained == make_recipe({"version": 2, **expected})
 
 
 @pytest.mark.parametrize(
@@ -124,8 +190,9 @@ def test_nothing_is_blended_or_dropped(server, refusal, base, overrides, field):
 @pytest.mark.parametrize(
     ("recipe", "start"),
     [
-        ({"version": 2}, "version: 2"),
-        ({"spatial": {"filter": "box"}}, "spatial: needs a size rule"),
+        ({"version": 3}, "version: 3"),
+        ({"spatial": {"filter": "box"}}, "the resize needs a size rule"),
+        ({"onnx": {"sizes": [1, 1, 1], "roi": [0] * 17}}, "onnx.roi: has 17 values"),
         ({"spatial": {"sam": 8, "filter": 99}}, "spatial.filter: unknown value 99"),
         ({"onnx": {"scales": [1, 1, 1], "mode": -1}}, "onnx.mode: unknown value -1"),
         ({"crop": {}}, "crop.size"),

@@ -23,9 +23,34 @@ def normalized(pixels, mean=0.0, std=1.0):
     return ((np.asarray(pixels) / 255 - mean) / std).transpose(2, 0, 1)
 
 
-def short_side(image, length, resample):
+def torch_weights(n, m, resample):
+    """PyTorch's antialiasing weights as whole numbers, and their bits of fraction."""
+    stretch = max(n / m, 1)
+    distance = np.abs(np.arange(n) + 0.5 - (np.arange(m)[:, None] + 0.5) * (n / m)) / stretch
+    if resample == LINEAR:
+        weights = np.maximum(1 - distance, 0)
+    else:
+        near = (1.5 * distance - 2.5) * distance**2 + 1
+        far = -0.5 * (distance - 1) * (distance - 2) ** 2
+        weights = np.select([distance < 1, distance < 2], [near, far])
+    weights /= weights.sum(axis=1, keepdims=True)
+    bits = max(bits for bits in range(23) if int(0.5 + weights.max() * 2**bits) < 2**15)
+    return np.trunc(weights * 2**bits + np.copysign(0.5, weights)), bits
+
+
+def torch_resize(image, size, resample):
+    """torchvision on a uint8 tensor, by its rule. tests/models runs the library itself."""
+    pixels = np.asarray(image, np.float64)
+    for axis, length in (1, size[0]), (0, size[1]):
+        weights, bits = torch_weights(pixels.shape[axis], length, resample)
+        sums = np.moveaxis(np.tensordot(weights, pixels, (1, axis)), 0, axis)
+        pixels = np.clip(np.floor(sums / 2**bits + 0.5), 0, 255)
+    return Image.fromarray(np.uint8(pixels))
+
+
+def short_side(image, length, resample, resize=Image.Image.resize):
     short = min(image.size)
-    return image.resize([int(length * side / short) for side in image.size], resample)
+    return resize(image, [int(length * side / short) for side in image.size], resample)
 
 
 def crop_224(image, rounding=math.floor):
@@ -38,7 +63,7 @@ def detr(image):
     target = 1333 * short / long if long / short * 800 > 1333 else 800
     if round(target) != short:
         size = (round(target), int(target * long / short))
-        image = image.resize(size if image.width < image.height else size[::-1], LINEAR)
+        image = torch_resize(image, size if image.width < image.height else size[::-1], LINEAR)
     return normalized(image, *IMAGENET)
 
 
@@ -47,7 +72,7 @@ def qwen(image):
     if math.prod(size) < 3136:
         growth = math.sqrt(3136 / math.prod(image.size))
         size = [math.ceil(side * growth / 28) * 28 for side in image.size]
-    frames = np.stack([normalized(image.resize(size, CUBIC), *CLIP)] * 2)
+    frames = np.stack([normalized(torch_resize(image, size, CUBIC), *CLIP)] * 2)
     cells = frames.reshape(2, 3, size[1] // 28, 2, 14, size[0] // 28, 2, 14)
     return cells.transpose(2, 5, 3, 6, 1, 0, 4, 7).reshape(-1, 3 * 2 * 14 * 14)
 
@@ -83,10 +108,12 @@ PRESETS = {
     "imagenet": lambda image: normalized(
         crop_224(short_side(image, 256, LINEAR), round), *IMAGENET
     ),
-    "clip": lambda image: normalized(crop_224(short_side(image, 224, CUBIC)), *CLIP),
-    "siglip": lambda image: normalized(image.resize((224, 224), CUBIC), *HALF),
-    "vit": lambda image: normalized(image.resize((224, 224), LINEAR), *HALF),
-    "dinov2": lambda image: normalized(crop_224(short_side(image, 256, CUBIC)), *IMAGENET),
+    "clip": lambda image: normalized(crop_224(short_side(image, 224, CUBIC, torch_resize)), *CLIP),
+    "siglip": lambda image: normalized(torch_resize(image, (224, 224), CUBIC), *HALF),
+    "vit": lambda image: normalized(torch_resize(image, (224, 224), LINEAR), *HALF),
+    "dinov2": lambda image: normalized(
+        crop_224(short_side(image, 256, CUBIC, torch_resize)), *IMAGENET
+    ),
     "detr": detr,
     "qwen2-vl": qwen,
     "yolo": yolo,
@@ -128,6 +155,23 @@ def test_model_preset_takes_any_file_or_array(server, noise, png, mode):
         check(server, "imagenet", source, image.convert("RGB"))
 
 
+@pytest.mark.parametrize("preset", sorted(PRESETS.keys() - {"mask", "thumbnail"}))
+def test_transparency_is_treated_as_the_library_does(server, noise, png, preset):
+    image = Image.fromarray(noise(50, 70, 4))
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    drops_alpha = preset in ("imagenet", "yolo", "paddleocr-det")
+    check(server, preset, png(image), (image if drops_alpha else on_white).convert("RGB"))
+
+
+def test_a_new_length_keeps_torchvisions_rounding(server, noise):
+    pixels = noise(375, 502, 3)  # The long side comes to 314.6.
+    expected = normalized(
+        crop_224(short_side(Image.fromarray(pixels), 235, LINEAR), round), *IMAGENET
+    )
+    result = server.resize(pixels, preset="imagenet", overrides={"spatial": {"short_side": 235}})
+    assert np.abs(result - expected).max() <= 1e-6
+
+
 def test_mask_keeps_indices_and_depth(server, noise, png):
     smaller = {"spatial": {"size": {"width": 17, "height": 13}}}
     palette = Image.fromarray(noise(40, 50, 3)).quantize(20)
@@ -142,7 +186,9 @@ def test_every_preset_prints_as_a_recipe_file(server, cli, load):
     presets = server.info().presets
     assert [preset.name for preset in presets] == sorted(PRESETS)
     for preset in presets:
-        assert load(cli("explain", "--preset", preset.name).stdout.encode()).recipe == preset.recipe
+        printed = cli("explain", "--preset", preset.name).stdout.encode()
+        explained = server.explain(tensor_info([300, 300, 3], "uint8"), preset=preset.name)
+        assert load(printed).recipe == explained.recipe
 
 
 def test_unknown_preset_gets_a_suggestion(server, refusal):
@@ -151,7 +197,7 @@ def test_unknown_preset_gets_a_suggestion(server, refusal):
 
 
 def test_recipes_folder(start_server, tmp_path):
-    small = {"version": 1, "spatial": {"short_side": 4}}
+    small = {"version": 2, "spatial": {"short_side": 4}}
     (tmp_path / "small.v2.json").write_text(json.dumps(small))
     (tmp_path / "vit.json").write_text(json.dumps(small))
     (tmp_path / "shop.JSON").write_text('{"image_processor_type": "ViTImageProcessor", "size": 6}')

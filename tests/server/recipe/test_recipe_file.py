@@ -1,4 +1,4 @@
-"""The recipe file format. The files in version_1/ must open for ever: add to them, never edit."""
+"""The recipe file format. The files in version_*/ must open for ever: add to them, never edit."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,11 @@ from support.proto import make_recipe, pb
 
 VERSION_1 = Path(__file__).parent / "version_1"
 FULL = (VERSION_1 / "onnx.json").read_text(encoding="utf-8")
-STORED = [FULL, *(VERSION_1 / "others.jsonl").read_text().splitlines()]
+STORED = [
+    FULL,
+    *(VERSION_1 / "others.jsonl").read_text().splitlines(),
+    *(VERSION_1.with_name("version_2") / "recipes.jsonl").read_text().splitlines(),
+]
 
 
 @pytest.fixture
@@ -25,10 +29,58 @@ def reprint(cli, tmp_path):
     return reprint
 
 
+def leaves(document, path=""):
+    if not isinstance(document, dict):
+        return {(path, json.dumps(document))}
+    return {leaf for key, value in document.items() for leaf in leaves(value, f"{path}.{key}")}
+
+
 @pytest.mark.parametrize("text", STORED, ids=range(len(STORED)))
 def test_stored_files_open_and_print_back(load, reprint, text):
-    assert load(text.encode()).recipe == make_recipe(json.loads(text))
-    assert json.loads(reprint(text)) == json.loads(text)
+    stored = leaves(json.loads(text) | {"version": 2})
+    printed = reprint(text)
+    assert stored <= leaves(json.loads(printed))
+    assert reprint(printed) == printed
+    assert load(printed.encode()).recipe == make_recipe(json.loads(printed))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"spatial": {"sam": 8, "like": "pillow"}}, {"spatial": {"sam": 8, "like": "pillow@12"}}),
+        ({"spatial": {"sam": 8, "like": "opencv"}}, {"spatial": {"sam": 8, "like": "opencv@4"}}),
+        ({"spatial": {"sam": 8, "like": "torch"}}, {"spatial": {"sam": 8, "like": "torch"}}),
+        ({"decode": {"color": "gray"}}, {"decode": {"color": "gray", "background": "none"}}),
+        (
+            {"decode": {"color": "rgb"}, "output": {"rescale": 1 / 255}},
+            {"decode": {"color": "rgb", "background": "none"}, "output": {"rescale": 1 / 255}},
+        ),
+        (
+            {"decode": {"color": "rgb"}, "output": {"rescale": 1 / 65535}},
+            {
+                "decode": {"color": "rgb", "background": "none", "keep_array_type": True},
+                "output": {"rescale": 1 / 65535},
+            },
+        ),
+    ],
+)
+def test_version_1_keeps_its_defaults(server, load, noise, old, new):
+    old, new = {"version": 1, **old}, {"version": 2, **new}
+    reply = load(old)
+    assert (reply.recipe, list(reply.warnings)) == (make_recipe(new), [])
+    picture = noise(4, 4, 3)
+    for role in "recipe", "overrides":
+        explained = [server.explain(picture, **{role: each}).recipe for each in (old, new)]
+        assert explained[0] == explained[1]
+
+
+def test_without_a_version_a_file_is_the_first_and_a_message_the_newest(server, load, noise):
+    recipe = {"spatial": {"sam": 8, "like": "pillow"}}
+    reply = load(recipe)
+    assert reply.recipe.spatial.like == pb.LIBRARY_PILLOW_12
+    assert '"version": 2' in reply.warnings[0]
+    assert load({"version": 2, **recipe}).recipe.spatial.like == pb.LIBRARY_PILLOW_13
+    assert server.explain(noise(4, 4), recipe).recipe.spatial.like == pb.LIBRARY_PILLOW_13
 
 
 def test_stored_files_use_every_field():
@@ -47,7 +99,11 @@ def test_stored_files_use_every_field():
 
 
 def test_printed_form_is_stable(reprint):
-    assert reprint(FULL) == FULL
+    added = ('  "version": ', '    "background": ')
+    printed, stored = (text.splitlines() for text in (reprint(FULL), FULL))
+    assert [line.rstrip(",") for line in printed if not line.startswith(added)] == [
+        line.rstrip(",") for line in stored if not line.startswith(added)
+    ]
 
 
 def test_numbers_survive_printing(load, reprint):
@@ -67,12 +123,13 @@ def test_numbers_survive_printing(load, reprint):
 def test_byte_order_mark_and_crlf(load, encoding):
     text = FULL.replace("Größe", "Größe 📷")
     saved = ("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)
-    assert load(saved).recipe == make_recipe(json.loads(text))
+    assert load(saved).recipe == load(text.encode()).recipe
+    assert "📷" in load(saved).recipe.description
 
 
 def test_null_is_absent_and_version_is_added(load):
     recipe = load({"crop": None, "spatial": {"short_side": 8.0, "fit": None}}).recipe
-    assert recipe == make_recipe({"version": 1, "spatial": {"short_side": 8}})
+    assert recipe == make_recipe({"version": 2, "spatial": {"short_side": 8}})
 
 
 @pytest.mark.parametrize(
@@ -93,7 +150,7 @@ def test_null_is_absent_and_version_is_added(load):
         ({"onnx": {"scales": [1e39]}}, ["onnx.scales[0]", "float32"]),
         ({"output": {"mean": 0.5}}, ["output.mean", "a list"]),
         ({"precise": 1}, ["precise", "true or false"]),
-        ({"version": 2, "sharpen": {}}, ["version: 2", "newer"]),
+        ({"version": 3, "sharpen": {}}, ["version: 3", "newer"]),
         ({"version": 0}, ["version: 0"]),
         (b'{"precise": true, "precise": false}', ['"precise"', "repeated"]),
         (b'{\n"precise": true,\n}', ["invalid JSON", "line 3"]),
@@ -122,4 +179,4 @@ def test_option_of_another_importer_is_refused(load, refusal, option):
 
 def test_file_may_be_a_pipe(cli):
     result = cli("explain", "--recipe", "/dev/stdin", input='{"spatial": {"sam": 64}}')
-    assert json.loads(result.stdout) == {"version": 1, "spatial": {"sam": 64}}
+    assert json.loads(result.stdout)["spatial"]["sam"] == 64

@@ -8,8 +8,10 @@ from typing import Any
 
 from halfpixel import _wire
 from halfpixel._errors import InvalidRecipeError
+from halfpixel.v1.recipe_pb2 import Recipe
 
 _DEFAULT_OPSET = 19
+_RECIPE_VERSION = 2
 _LARGEST_SENT_WHOLE = 1 << 20
 _LARGEST_OPERAND = 1 << 12  # Far more than the scales, sizes or roi of a Resize take.
 
@@ -52,6 +54,9 @@ def _message_name(value: object) -> str | None:
 
 
 def _to_json(document: Mapping[str, Any]) -> bytes:
+    # As for a Recipe message, no version means the newest. In a stored file it means the first.
+    if document.keys() <= Recipe.DESCRIPTOR.fields_by_name.keys():
+        document = {"version": _RECIPE_VERSION, **document}
     try:
         return json.dumps(dict(document), default=lambda array: array.tolist()).encode()
     except (AttributeError, TypeError, ValueError) as error:

@@ -7,6 +7,8 @@ from typing import Any
 
 import grpc
 
+from halfpixel._field_names import with_keywords
+
 
 class Error(Exception):
     """Any failure of a call or an item.
@@ -88,6 +90,10 @@ class RecipeWarning(UserWarning):
     """A recipe may not mean what its author expects."""
 
 
+class InputWarning(UserWarning):
+    """The result lacks something that the input holds, such as a file's later pages."""
+
+
 _BY_REASON: dict[str, type[Error]] = {
     "INVALID_RECIPE": InvalidRecipeError,
     "UNKNOWN_PRESET": InvalidRecipeError,
@@ -117,7 +123,7 @@ def _typed(code: str, reason: str, message: str) -> Error:
 
 
 def from_item(code: int, reason: str, message: str) -> Error:
-    return _typed(_CODE_NAMES.get(code, "UNKNOWN"), reason, message)
+    return _typed(_CODE_NAMES.get(code, "UNKNOWN"), reason, with_keywords(message))
 
 
 def from_call(failure: Any, unreachable: str) -> Error:
@@ -125,7 +131,7 @@ def from_call(failure: Any, unreachable: str) -> Error:
     code, message = failure.code().name, failure.details() or ""
     for key, value in failure.trailing_metadata() or ():
         if key == "halfpixel-reason":
-            return _typed(code, value, message)
+            return _typed(code, value, with_keywords(message))
     cut_short = code in ("UNKNOWN", "INTERNAL") and any(words in message for words in _CUT_SHORT)
     # A cancellation that is not ours is a proxy's way of reporting a lost connection.
     if code in ("UNAVAILABLE", "CANCELLED") or cut_short:
@@ -142,10 +148,10 @@ def bad_answer(what: str) -> Error:
     return Error(f"the server's answer {what}")
 
 
-def warn(message: str) -> None:
+def warn(message: str, kind: type[Warning] = RecipeWarning) -> None:
     """Warns at the line that called into this package."""
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, RecipeWarning, stacklevel=level)
+    warnings.warn(message, kind, stacklevel=level)

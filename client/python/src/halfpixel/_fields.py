@@ -34,7 +34,6 @@ class ArrayFields(TypedDict, total=False):
     filter: str | None
     like: str | None
     align_corners: bool | None
-    input_layout: str | None
 
     sizes: ArrayLike | None
     scales: ArrayLike | None
@@ -54,6 +53,9 @@ class ArrayFields(TypedDict, total=False):
     precise: bool | None
 
     color: str | None
+    background: str | int | Sequence[int] | None  # A name, "#rrggbb", a level, R, G, B, or "none".
+    range: ArrayLike | None
+    input_layout: str | None
     ignore_orientation: bool | None
     allow_truncated: bool | None
     fast_jpeg: bool | None
@@ -116,6 +118,10 @@ def _size(value: Any) -> dict[str, int]:
         raise ValueError('give "WxH", width first, or an integer for a square') from None
 
 
+def _colour(value: Any) -> str:
+    return value if isinstance(value, str) else ",".join(map(str, _list_of(_integer)(value)))
+
+
 def _format(value: Any) -> Any:
     return {"npy": "tensor", "jpg": "jpeg", "tif": "tiff"}.get(value, value)
 
@@ -129,7 +135,6 @@ _KEYWORDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "filter": ("spatial.filter", str),
     "like": ("spatial.like", str),
     "align_corners": ("spatial.align_corners", _switch),
-    "input_layout": ("spatial.input_layout", str),
     "sizes": ("onnx.sizes", _list_of(_integer)),
     "scales": ("onnx.scales", _list_of(_float32)),
     "axes": ("onnx.axes", _list_of(_integer)),
@@ -144,6 +149,8 @@ _KEYWORDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "opset": ("onnx.opset", _integer),
     "precise": ("precise", _switch),
     "color": ("decode.color", str),
+    "background": ("decode.background", _colour),
+    "range": ("decode.range", _list_of(float)),
     "ignore_orientation": ("decode.ignore_orientation", _switch),
     "allow_truncated": ("decode.allow_truncated", _switch),
     "fast_jpeg": ("decode.fast_jpeg", _switch),
@@ -242,7 +249,7 @@ def to_overrides(given: Mapping[str, Any]) -> Recipe:
 
 def depend_on_base(given: Mapping[str, Any], overrides: Recipe) -> bool:
     """Whether `complete` has to know the preset or the recipe."""
-    dependent = given.keys() & {"antialias", "no_antialias", "quality"}
+    dependent = given.keys() & {"antialias", "no_antialias", "input_layout", "quality"}
     return bool(dependent or overrides.WhichOneof("resize"))
 
 
@@ -255,7 +262,10 @@ def complete(overrides: Recipe, given: Mapping[str, Any], base: Recipe) -> None:
             f"the {own} keywords replace the recipe's whole {inherited} resize, its sampling "
             f"included; {keywords} would change only the size"
         )
-    # Both forms of resize have this field.
+    # Both forms of resize have these fields.
+    if "input_layout" in given:
+        path = f"{own or inherited or 'spatial'}.input_layout"
+        _set(overrides, "input_layout", given["input_layout"], path, str)
     for name, read in (("antialias", _switch), ("no_antialias", lambda off: not _switch(off))):
         if name not in given or (name == "no_antialias" and given[name] is False):
             continue

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from halfpixel import _fields, _inputs, _wire
-from halfpixel._errors import Error
+from halfpixel._errors import Error, InputWarning, warn
 from halfpixel._inputs import Item, Payload
 from halfpixel._results import Answer
 from halfpixel.v1 import resizer_pb2 as pb
@@ -42,6 +42,9 @@ class Request:
         assert self.outcome is not None
         if isinstance(self.outcome, Error):
             return _inputs.name_in(self.outcome, self.path)
+        if not details:  # Otherwise the results hold them.
+            for warning in self.outcome.warnings:
+                warn(f"{self.path}: {warning}" if self.path else warning, InputWarning)
         values = self.outcome.results() if details else self.outcome.outputs()
         return values if self.wants_list else values[0]
 

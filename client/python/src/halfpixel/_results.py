@@ -8,6 +8,7 @@ import numpy as np
 
 from halfpixel import _dtypes, _geometry
 from halfpixel._errors import bad_answer
+from halfpixel._field_names import with_keywords
 from halfpixel._geometry import Geometry
 from halfpixel.v1 import resizer_pb2 as pb
 from halfpixel.v1.recipe_pb2 import FORMAT_TENSOR, Recipe
@@ -60,7 +61,7 @@ def to_explanation(response: pb.ExplainResponse) -> Explanation:
         output_dtype=_dtypes.to_numpy(outputs[0].tensor.dtype),
         geometries=tuple(_geometry.from_proto(output.geometry) for output in outputs),
         backend=response.result.backend,
-        warnings=tuple(response.result.warnings),
+        warnings=tuple(map(with_keywords, response.result.warnings)),
         memory_bytes=response.cost.memory_bytes,
         multiply_adds=response.cost.multiply_adds,
     )
@@ -107,6 +108,10 @@ class Answer:
     def complete(self) -> bool:
         return not any(output.room for output in self._outputs)
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(with_keywords, self._head.result.warnings))
+
     def append(self, data: memoryview) -> None:
         while data:
             if self._filling == len(self._outputs):
@@ -123,7 +128,7 @@ class Answer:
             field.name: duration.ToNanoseconds() / 1e9
             for field, duration in self._head.timings.ListFields()
         }
-        shared = (result.backend, tuple(result.warnings), timings)
+        shared = (result.backend, self.warnings, timings)
         return [
             Result(output.data, _geometry.from_proto(info.geometry), *shared)
             for output, info in zip(self._outputs, result.outputs, strict=True)
