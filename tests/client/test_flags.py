@@ -18,7 +18,7 @@ def test_onnx_flags(recipe_of):
     flags += " --coordinate-transformation-mode tf_crop_and_resize --cubic-coeff-a -0.5 --opset 18"
     flags += " --extrapolation-value -3 --keep-aspect-ratio-policy not_larger --exclude-outside"
     assert recipe_of(flags + " --antialias --precise") == {
-        "version": 1,
+        "version": 2,
         "onnx": {
             "opset": 18,
             "sizes": [7, 8],
@@ -41,7 +41,7 @@ def test_spatial_and_output_flags(recipe_of):
     flags = "--fit 640x480 --no-enlarge --filter linear --like torch --align-corners --no-antialias"
     flags += " --input-layout nhwc --crop 8x6 --pad 10 --pad-value 1,2,3 --rescale 1/255"
     assert recipe_of(flags + " --mean -1,0,1 --std 0.5 --dtype float16 --layout nchw") == {
-        "version": 1,
+        "version": 2,
         "spatial": {
             "fit": {"width": 640, "height": 480},
             "no_enlarge": True,
@@ -51,8 +51,8 @@ def test_spatial_and_output_flags(recipe_of):
             "antialias": False,
             "input_layout": "nhwc",
         },
-        "crop": {"size": {"width": 8, "height": 6}},
-        "pad": {"size": {"width": 10, "height": 10}, "value": [1, 2, 3]},
+        "crop": {"size": {"width": 8, "height": 6}, "rounding": "floor"},
+        "pad": {"size": {"width": 10, "height": 10}, "position": "center", "value": [1, 2, 3]},
         "output": {
             "rescale": 1 / 255,
             "mean": [-1, 0, 1],
@@ -66,10 +66,10 @@ def test_spatial_and_output_flags(recipe_of):
 def test_decode_flags(recipe_of):
     flags = "--color gray --ignore-orientation --allow-truncated --fast-jpeg --short-side 9"
     switches = dict.fromkeys(("ignore_orientation", "allow_truncated", "fast_jpeg"), True)
-    assert recipe_of(flags) == {
-        "version": 1,
-        "decode": {"color": "gray", **switches},
-        "spatial": {"short_side": 9},
+    assert recipe_of(flags + " --background #123 --range=-1,1") == {
+        "version": 2,
+        "decode": {"color": "gray", "background": "#123", "range": [-1, 1], **switches},
+        "spatial": {"short_side": 9, "filter": "cubic", "antialias": True},
     }
 
 
@@ -104,7 +104,7 @@ def test_scales_and_roi_are_rounded_once_to_float32(recipe_of):
 
 
 def test_antialias_goes_to_the_form_in_use(recipe_of, tmp_path):
-    (tmp_path / "r.json").write_text('{"version": 1, "onnx": {"scales": [2]}}')
+    (tmp_path / "r.json").write_text('{"version": 2, "onnx": {"scales": [2]}}')
     assert recipe_of(f"--recipe {tmp_path}/r.json --antialias")["onnx"] == {
         "scales": [2],
         "antialias": True,
@@ -120,7 +120,7 @@ def test_antialias_goes_to_the_form_in_use(recipe_of, tmp_path):
     ],
 )
 def test_replacing_the_recipes_form_of_resize_warns(cli, tmp_path, base, flags, form):
-    (tmp_path / "r.json").write_text(json.dumps({"version": 1, **base}))
+    (tmp_path / "r.json").write_text(json.dumps({"version": 2, **base}))
     run = cli("explain", "--recipe", tmp_path / "r.json", *flags.split(), "--antialias")
     assert json.loads(run.stdout)[form]["antialias"]
     assert "warning" in run.stderr and "replace the recipe's whole" in run.stderr
@@ -155,16 +155,16 @@ ROI = "--roi 0,0,0,0,1,1,1,1"
 def test_only_what_the_flags_do_not_give_is_asked_for(cli, tmp_path, document, flags, asked):
     (tmp_path / "model").write_bytes(document)
     run = cli("explain", "--recipe", tmp_path / "model", *flags.split())
-    assert re.findall(r"warning: .*give onnx\.(\w+)", run.stderr) == asked
+    assert re.findall(r"warning: .*give --(\w+)", run.stderr) == asked
     assert asked or run.returncode == 0
 
 
 def test_processor_class_reaches_the_importer(recipe_of, tmp_path):
     (tmp_path / "c.json").write_text('{"image_processor_type": "ViTImageProcessor"}')
     flags = f"--recipe {tmp_path}/c.json"
-    assert recipe_of(flags)["spatial"]["like"] == "pillow"
-    fast = recipe_of(flags + " --processor-class ViTImageProcessorFast")
-    assert fast["spatial"]["like"] == "torch"
+    assert recipe_of(flags)["spatial"]["like"] == "torch"
+    pillow = recipe_of(flags + " --processor-class ViTImageProcessorPil")
+    assert pillow["spatial"]["like"] == "pillow@13"
 
 
 WRONG_RECIPES = {
@@ -183,7 +183,7 @@ WRONG_RECIPES = {
     "--size 2x": "--size",
     "--size 1x2x3": "--size",
     "--size 0x2": "size",
-    "--short-side -1": "short_side",
+    "--short-side -1": "--short-side",
     "--filter linear": "size rule",
     "--mode linear": "sizes",
     "--sizes 2,,2": "--sizes",
@@ -202,7 +202,7 @@ WRONG_RECIPES = {
     "--size 4x4 --crop 8x8": "crop",
     "--size 4x4 --pad 2x2": "pad",
     "--size 4x4 --like pillow --precise": "precise",
-    "--size 4x4 --like pillow --align-corners": "align_corners",
+    "--size 4x4 --like pillow --align-corners": "--align-corners",
     "--box 1,2,3": "--box",
     "--box 5,0,5,9": "--box",
     "--rescale 1/0": "rescale",

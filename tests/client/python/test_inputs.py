@@ -94,7 +94,15 @@ def test_a_pillow_image_is_resized_as_pillow_would(client, mode):
 
 @pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "HSV", "RGBX", "P", "LA"])
 def test_a_pillow_image_is_converted_as_pillow_would(client, mode):
-    assert_array_equal(client.resize(picture(mode), color="rgb"), picture(mode).convert("RGB"))
+    result = client.resize(picture(mode), color="rgb", background="none")
+    assert_array_equal(result, picture(mode).convert("RGB"))
+
+
+def test_warnings_are_raised_unless_the_result_holds_them(client):
+    fields = {"color": "indices", "format": "jpeg"}
+    with pytest.warns(halfpixel.InputWarning, match="^format: jpeg is lossy"):
+        client.resize(picture("P"), **fields)
+    assert client.resize(picture("P"), details=True, **fields).warnings[0].startswith("format: ")
 
 
 @pytest.mark.parametrize("mode", ["I;16B", "I", "P"])

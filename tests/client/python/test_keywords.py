@@ -32,6 +32,9 @@ CASES = [
     {"preset": "yolo", "fit": 96, "pad": 96},
     {"size": 20, "format": "jpg", "quality": 30},
     {"size": 20, "quality": 30},
+    {"color": "rgb", "background": [1, 2, 3], "range": [0, 1], "input_layout": "hwc"},
+    {"sizes": [9, 7, 3], "input_layout": "hwc"},
+    {"size": 20, "like": "pillow@12"},
     {"recipe": str(ROOT / "server/recipe/presets/mask.json"), "size": "8x4"},
 ]
 BASE_KEYWORDS = {"node", "processor_class"}  # See test_recipes.py.
@@ -56,7 +59,6 @@ def test_keywords_give_the_recipe_and_the_output_that_flags_give(client, succeed
     report = json.loads(succeed("explain", PHOTO, "--json", *flags))
     explanation = client.explain(PHOTO, **fields)
     assert explanation.output_shape == tuple(report["output_shape"])
-    explanation.recipe.version = 1  # As in any file.
     assert client.explain(PHOTO, recipe=report["recipe"]).recipe == explanation.recipe
 
     output = client.resize(PHOTO, **fields)

@@ -11,6 +11,7 @@ from onnx.reference import ReferenceEvaluator
 from PIL import Image
 
 import halfpixel
+from halfpixel.v1 import recipe_pb2
 from support.samples import noise
 
 CONFIG = {"size": 16, "resample": 2, "image_mean": [0.5] * 3, "image_std": [0.25] * 3}
@@ -43,10 +44,18 @@ def test_a_hugging_face_config_in_any_form(either, tmp_path):
     path = tmp_path / "preprocessor_config.json"
     path.write_text(json.dumps(CONFIG))
     for recipe in (CONFIG, path, str(path), path.read_bytes(), path.read_text()):
-        output = either.resize(image, recipe=recipe, processor_class="ViTImageProcessor")
+        output = either.resize(image, recipe=recipe, processor_class="ViTImageProcessorPil")
         assert_allclose(output, expected, atol=1e-6)
-    imported = either.import_recipe(path, processor_class="ViTImageProcessor")
+    imported = either.import_recipe(path, processor_class="ViTImageProcessorPil")
     assert_array_equal(either.resize(image, recipe=imported), output)
+
+
+def test_a_dict_with_no_version_is_of_the_newest(client):
+    recipe = {"spatial": {"short_side": 8, "like": "pillow"}}
+    assert client.import_recipe(recipe).spatial.like == recipe_pb2.LIBRARY_PILLOW_13
+    assert (
+        client.import_recipe(recipe | {"version": 1}).spatial.like == recipe_pb2.LIBRARY_PILLOW_12
+    )
 
 
 def test_a_changed_file_or_recipe_is_not_served_from_the_cache(client, tmp_path):

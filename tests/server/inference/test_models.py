@@ -78,7 +78,7 @@ def test_patches_come_with_their_grid(client):
 
 
 def test_recipe_files_are_models(start_server, connect, tmp_path):
-    recipe = {**sized(9, 5, like="pillow"), "output": {"format": "png"}}
+    recipe = {"version": 2, **sized(9, 5, like="pillow"), "output": {"format": "png"}}
     (tmp_path / "icon.json").write_text(json.dumps(recipe))
     client = connect(start_server("--recipes", tmp_path))
     assert described(client.get_model_metadata("icon").outputs) == [("output", "BYTES", [-1])]

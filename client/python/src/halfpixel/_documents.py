@@ -55,7 +55,7 @@ def _message_name(value: object) -> str | None:
 
 def _to_json(document: Mapping[str, Any]) -> bytes:
     # As for a Recipe message, no version means the newest. In a stored file it means the first.
-    if document.keys() <= Recipe.DESCRIPTOR.fields_by_name.keys():
+    if set(document) <= set(Recipe.DESCRIPTOR.fields_by_name):
         document = {"version": _RECIPE_VERSION, **document}
     try:
         return json.dumps(dict(document), default=lambda array: array.tolist()).encode()
