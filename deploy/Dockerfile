@@ -2,7 +2,7 @@
 #
 #   docker build -f deploy/Dockerfile -t halfpixel:0.1.0 .
 #
-# BASE is Debian 12 or Ubuntu 24.04, or later. BUILD_BASE must be the same release. The CUDA variant
+# Only Debian 12 is tested as BASE. BUILD_BASE must be the same release. The CUDA variant
 # takes CUDA=ON and a BUILD_BASE that has nvcc; its runtime is linked in, so BASE needs no toolkit.
 ARG BASE=debian:bookworm-slim
 ARG BUILD_BASE=${BASE}
