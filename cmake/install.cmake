@@ -62,7 +62,7 @@ if(HALFPIXEL_SERVICE)
     "client/cpp/include/halfpixel;${PROJECT_BINARY_DIR}/generated/halfpixel")
   list(APPEND installed_components client)
   install(DIRECTORY proto/ DESTINATION share/halfpixel/proto COMPONENT development
-    FILES_MATCHING PATTERN *.proto)
+    FILES_MATCHING PATTERN *.proto PATTERN grpc EXCLUDE)
 endif()
 
 install(FILES README.md DESTINATION share/doc/halfpixel COMPONENT manual)

@@ -5,4 +5,6 @@ lint:
   except:
     - SERVICE_SUFFIX
   ignore:
-    - inference # The protocol fixes these names.
+    # These protocols fix their own names.
+    - grpc
+    - inference

@@ -1,10 +1,10 @@
-find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(civetweb CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(OpenSSL REQUIRED)
 
 add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
@@ -19,7 +19,7 @@ target_link_libraries(halfpixel_secrets PUBLIC halfpixel_base OpenSSL::SSL)
 add_library(halfpixel_assembler STATIC rpc/assembler.cc)
 target_link_libraries(halfpixel_assembler PUBLIC halfpixel_base halfpixel_proto)
 
-add_library(halfpixel_wire STATIC rpc/wire.cc)
+add_library(halfpixel_wire STATIC rpc/parse.cc rpc/wire.cc)
 target_link_libraries(halfpixel_wire PUBLIC halfpixel_base halfpixel_proto gRPC::grpc++)
 
 add_library(halfpixel_inference STATIC
@@ -27,13 +27,8 @@ add_library(halfpixel_inference STATIC
 target_link_libraries(halfpixel_inference
   PUBLIC halfpixel_inference_proto halfpixel_recipe halfpixel_wire)
 
-# Reflection can describe the standard health service only if its descriptor is linked in.
-find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
-set(health ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.pb)
-add_custom_command(
-  OUTPUT ${health}.cc ${health}.h
-  COMMAND protobuf::protoc -I${GRPC_PROTO_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
-          grpc/health/v1/health.proto)
+add_library(halfpixel_library_logs STATIC library_logs.cc)
+target_link_libraries(halfpixel_library_logs PRIVATE gRPC::gpr protobuf::libprotobuf)
 
 add_library(halfpixel_server_lib STATIC
   address.cc
@@ -43,20 +38,22 @@ add_library(halfpixel_server_lib STATIC
   metrics.cc
   rpc/call.cc
   rpc/credentials.cc
+  rpc/health.cc
+  rpc/reflection.cc
   rpc/resize_stream_call.cc
   rpc/service.cc
   rpc/stream_call.cc
   rpc/unary_call.cc
-  server.cc
-  ${health}.cc)
+  server.cc)
 target_link_libraries(halfpixel_server_lib
   PUBLIC halfpixel_job
-  PRIVATE halfpixel_assembler halfpixel_inference halfpixel_secrets halfpixel_wire
-          civetweb::civetweb gRPC::grpc++_reflection prometheus-cpp::core)
+  PRIVATE halfpixel_assembler halfpixel_grpc_proto halfpixel_inference halfpixel_secrets
+          halfpixel_wire civetweb::civetweb ICU::uc prometheus-cpp::core)
 
 add_library(halfpixel-server-main OBJECT flags.cc log.cc main.cc)
 target_link_libraries(halfpixel-server-main PUBLIC
-  halfpixel_server_lib CLI11::CLI11 gRPC::gpr nlohmann_json::nlohmann_json spdlog::spdlog)
+  halfpixel_library_logs halfpixel_server_lib
+  CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
 
 add_executable(halfpixel-server)
 target_link_libraries(halfpixel-server PRIVATE halfpixel-server-main)

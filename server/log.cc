@@ -1,7 +1,5 @@
 #include "server/log.h"
 
-#include <google/protobuf/stubs/logging.h>
-#include <grpc/support/log.h>
 #include <spdlog/async.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -12,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "server/library_logs.h"
 #include "server/rpc/traceparent.h"
 
 namespace halfpixel {
@@ -83,8 +82,13 @@ void WriteThrottled(Throttle& throttle, LogLevel level, std::string_view message
 }
 
 // What they call errors, such as a failed handshake, is mostly a client's doing.
-void LogForLibrary(const char* library, bool is_error, std::string_view message) {
-  WriteThrottled(state.libraries, is_error ? LogLevel::kWarning : LogLevel::kInfo, message,
+void LogForLibrary(const char* library, LibrarySeverity severity, std::string_view message) {
+  if (severity == LibrarySeverity::kFatal) {
+    Log(LogLevel::kError, message);
+    return FinishLog();
+  }
+  const LogLevel level = severity == LibrarySeverity::kError ? LogLevel::kWarning : LogLevel::kInfo;
+  WriteThrottled(state.libraries, level, message,
                  [&](Fields& fields) { fields["library"] = library; });
 }
 
@@ -118,17 +122,7 @@ void StartLog(LogLevel least) {
       spdlog::async_overflow_policy::overrun_oldest);
   state.logger->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ",%v)",
                             spdlog::pattern_time_type::utc);
-  gpr_set_log_function([](gpr_log_func_args* line) {
-    if (std::string_view(line->message).starts_with("assertion failed")) {
-      Log(LogLevel::kError, line->message);
-      return FinishLog();  // The process is about to abort.
-    }
-    LogForLibrary("grpc", line->severity == GPR_LOG_SEVERITY_ERROR, line->message);
-  });
-  google::protobuf::SetLogHandler(
-      [](google::protobuf::LogLevel level, const char*, int, const std::string& message) {
-        LogForLibrary("protobuf", level >= google::protobuf::LOGLEVEL_WARNING, message);
-      });
+  RedirectLibraryLogs(LogForLibrary);
 }
 
 void FinishLog() {

@@ -1,10 +1,8 @@
 #include "server/server.h"
 
 #include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 
 #include <algorithm>
 #include <atomic>
@@ -15,12 +13,13 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
 #include "server/http.h"
 #include "server/inference/service.h"
 #include "server/metrics.h"
 #include "server/rpc/credentials.h"
+#include "server/rpc/health.h"
+#include "server/rpc/reflection.h"
 #include "server/rpc/runtime.h"
 #include "server/rpc/service.h"
 #include "server/rpc/transport.h"
@@ -33,18 +32,9 @@ constexpr auto kTick = std::chrono::milliseconds(250);
 constexpr std::chrono::milliseconds kShortestConnectionAge = std::chrono::seconds(10);
 // Our client pings a silent server, at most once a second. gRPC would hang up on that.
 constexpr int kShortestPingIntervalMs = 500;
-// Reflection takes a thread for each open call.
-constexpr int kMaxSyncThreads = 32;
 
 int ClampToInt(int64_t value) {
   return static_cast<int>(std::min<int64_t>(value, std::numeric_limits<int>::max()));
-}
-
-void EnableStandardServices() {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  // gRPC's health service has no descriptor of its own. Using ours links it in for reflection.
-  grpc::health::v1::HealthCheckRequest::descriptor();
 }
 
 void ConfigureTransport(const rpc::Backend& backend, grpc::ServerBuilder& builder) {
@@ -60,7 +50,6 @@ void ConfigureTransport(const rpc::Backend& backend, grpc::ServerBuilder& builde
   grpc::ResourceQuota backstop;
   backstop.Resize(backend.workshop.runner.limits().memory_budget_bytes +
                   std::max(4 * options.max_message_bytes, 256 * job::kMiB));
-  backstop.SetMaxThreads(kMaxSyncThreads);
   builder.SetResourceQuota(backstop);
 }
 
@@ -92,7 +81,7 @@ void KeepPollersAwake(grpc::GenericStub& stub) {
   grpc::ByteBuffer reply;
   grpc::CompletionQueue queue;
   grpc::Status status;
-  const auto call = stub.PrepareUnaryCall(&context, rpc::kGetServerInfoMethod, request, &queue);
+  const auto call = stub.PrepareUnaryCall(&context, rpc::kHealthCheckMethod, request, &queue);
   call->StartCall();
   call->Finish(&reply, &status, nullptr);
   void* tag = nullptr;
@@ -109,7 +98,10 @@ struct Server::Impl {
         keyring(std::move(credentials)),
         backend(options, *runner),
         service(backend, *keyring),
-        inference_service(backend, *keyring) {
+        inference_service(backend, *keyring),
+        health_service(backend, *keyring, {rpc::kServiceName, inference::kServiceName}),
+        reflection_service(backend, *keyring,
+                           {rpc::kServiceName, inference::kServiceName, rpc::kHealthServiceName}) {
     backend.workshop.report = [this](const job::Report& report) {
       if (metrics) metrics->Record(report);
       backend.options.on_report(report);
@@ -137,17 +129,15 @@ struct Server::Impl {
 
   Status ServeGrpc() {
     addresses = backend.options.listen;
-    if (!addresses.empty()) EnableStandardServices();
     grpc::ServerBuilder builder;
     ConfigureTransport(backend, builder);
     builder.RegisterService(&service);
     builder.RegisterService(&inference_service);
-    rpc::Methods methods = service.methods();
-    methods.insert(inference_service.methods().begin(), inference_service.methods().end());
+    builder.RegisterService(&health_service);
+    builder.RegisterService(&reflection_service);
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
-      builder.AddListeningPort(
-          addresses[i], rpc::NewCredentials(*keyring, methods, backend.workshop.report), &ports[i]);
+      builder.AddListeningPort(addresses[i], rpc::NewCredentials(*keyring), &ports[i]);
     }
     if (backend.options.guards_process_memory) {
       backend.workshop.heap.emplace(runner->limits().memory_budget_bytes, runner->buffers());
@@ -155,10 +145,6 @@ struct Server::Impl {
     server = builder.BuildAndStart();
     if (!server) return InvalidOption("--listen: an address is taken, or is given twice");
     for (size_t i = 0; i < addresses.size(); ++i) addresses[i] = WithPort(addresses[i], ports[i]);
-    if (grpc::HealthCheckServiceInterface* health = server->GetHealthCheckService()) {
-      health->SetServingStatus(rpc::kServiceName, true);
-      health->SetServingStatus(inference::kServiceName, true);
-    }
     ticker = std::thread([this, channel = server->InProcessChannel({})] { Tick(channel); });
     ready = true;
     return {};
@@ -175,8 +161,8 @@ struct Server::Impl {
         KeepPollersAwake(stub);
         continue;
       }
-      // Health watchers and idle connections would hold the drain to its end. They are cut one
-      // tick after the last of our own calls, whose final bytes have then left.
+      // Idle connections would hold the drain to its end. They are cut one tick after the last
+      // call, whose final bytes have then left.
       if (drained) grpc_server_cancel_all_calls(server->c_server());
       drained = backend.calls.size() == 0;
     }
@@ -195,9 +181,6 @@ struct Server::Impl {
   void Shutdown() {
     if (const std::lock_guard lock(draining_mutex); std::exchange(draining, true)) return;
     ready = false;
-    if (grpc::HealthCheckServiceInterface* health = server->GetHealthCheckService()) {
-      health->Shutdown();
-    }
     backend.calls.Drain();
     server->Shutdown(std::chrono::system_clock::now() + backend.options.drain_timeout);
     stopped.set_value();
@@ -210,6 +193,8 @@ struct Server::Impl {
   rpc::Backend backend;
   rpc::ResizerService service;
   inference::Service inference_service;
+  rpc::HealthService health_service;
+  rpc::ReflectionService reflection_service;
   std::unique_ptr<Metrics> metrics;
   std::atomic<bool> ready = false;
   std::unique_ptr<HttpServer> http;

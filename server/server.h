@@ -24,7 +24,7 @@ struct ServerOptions {
   std::vector<std::string> listen;  // Each "HOST:PORT" or "unix:PATH". Port 0 picks a free one.
   std::string metrics_listen;       // "HOST:PORT", or empty.
   job::Options job;
-  security::Options security;  // For `listen`, and not for the channel in process.
+  security::Options security;  // TLS is for `listen`. Tokens are for every call.
 
   int64_t max_message_bytes = 64 * job::kMiB;
   int max_queued_calls = 1024;

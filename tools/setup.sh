@@ -3,8 +3,8 @@
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
-  grpc-proto libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-  libcivetweb-dev libcli11-dev libspdlog-dev libsqlite3-dev libssl-dev libtbb-dev
+  libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+  libcivetweb-dev libcli11-dev libicu-dev libspdlog-dev libsqlite3-dev libssl-dev libtbb-dev
   nlohmann-json3-dev prometheus-cpp-dev
   libgif-dev libjpeg-dev libopencv-imgcodecs-dev libpng-dev libtiff-dev libwebp-dev zlib1g-dev
 )
@@ -16,7 +16,7 @@ export PATH=$PATH:$root/build/tools/bin
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
-    echo "run: this is not Debian or Ubuntu; going on as if these were installed: $*" >&2
+    echo "run: this system has no dpkg; going on as if these were installed: $*" >&2
     return
   fi
   local package missing=() as_root=()

@@ -8,6 +8,7 @@
 #include "halfpixel/v1/resizer.pb.h"
 #include "server/job/heap.h"
 #include "server/job/resources.h"
+#include "server/rpc/parse.h"
 #include "server/rpc/transport.h"
 #include "server/rpc/wire.h"
 
@@ -29,8 +30,9 @@ class DiscardCall : public grpc::ServerGenericBidiReactor {
 
   void TakeChunk() {
     v1::ResizeStreamRequest request;
-    const StatusOr<rpc::Slices> data = rpc::ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber,
-                                                        rpc::TakeSlices(incoming_), request);
+    const StatusOr<rpc::Slices> data =
+        rpc::ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber, rpc::TakeSlices(incoming_),
+                         request, rpc::kMaxParsedBytes);
     if (!data.ok()) return Finish({grpc::StatusCode::INVALID_ARGUMENT, data.status().message()});
     if (request.has_start()) {
       answer_.set_id(request.start().id());

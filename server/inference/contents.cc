@@ -91,6 +91,8 @@ class Reader {
   // Calls `read` with the wire type of each occurrence of `field` in an InferTensorContents.
   template <typename Read>
   Status ForEach(int field, const char* datatype, const Read& read) {
+    constexpr int kMaxUnknownFields = 1024;
+    int unknown_fields = 0;
     while (remaining() > 0) {
       const uint32_t tag = input_.ReadTag();
       const int number = WireFormatLite::GetTagFieldNumber(tag);
@@ -98,7 +100,9 @@ class Reader {
         HP_RETURN_IF_ERROR(read(WireFormatLite::GetTagWireType(tag)));
       } else if (Contents::descriptor()->FindFieldByNumber(number) != nullptr) {
         return InvalidInput(FieldName(number), ": ", datatype, " goes in ", FieldName(field));
-      } else if (!WireFormatLite::SkipField(&input_, tag)) {
+      } else if (++unknown_fields > kMaxUnknownFields) {
+        return LimitExceeded("contents: over ", kMaxUnknownFields, " fields are unknown");
+      } else if (!rpc::SkipField(input_, tag)) {
         return rpc::Malformed();
       }
     }
@@ -178,8 +182,9 @@ StatusOr<rpc::Slices> PackNumbers(const rpc::Slices& contents, DType dtype, int6
   }
   Reader reader(contents);
   const size_t element_size = ElementSize(dtype);
-  // A number takes at least a byte, so a false shape allocates little.
-  grpc::Slice packed(std::min(count, reader.remaining()) * element_size);
+  // A number takes at least a byte. With fewer, the numbers are only counted, for the error.
+  const bool may_fit = count <= reader.remaining();
+  grpc::Slice packed(may_fit ? count * element_size : 0);
   auto* const target = const_cast<uint8_t*>(packed.begin());
   int64_t found = 0;
   const auto read_one = [&]() -> Status {
@@ -190,7 +195,8 @@ StatusOr<rpc::Slices> PackNumbers(const rpc::Slices& contents, DType dtype, int6
       return InvalidInput(FieldName(type.field), "[", found, "]: ", value, " is out of range for ",
                           type.name);
     }
-    std::memcpy(target + found++ * element_size, &bits, element_size);
+    if (may_fit) std::memcpy(target + found * element_size, &bits, element_size);
+    ++found;
     return {};
   };
   HP_RETURN_IF_ERROR(reader.ForEach(type.field, type.name, [&](WireType wire_type) -> Status {

@@ -19,16 +19,30 @@ constexpr int64_t kHeadBytes = 4096;
 constexpr size_t kMaxWarningBytes = 2048;
 constexpr int64_t kBytesForEachInput = 24;
 
+std::vector<job::Pieces> ToPieces(std::vector<rpc::Slices> inputs) {
+  std::vector<job::Pieces> pieces;
+  pieces.reserve(inputs.size());
+  for (rpc::Slices& input : inputs) pieces.push_back(rpc::ToPieces(std::move(input)));
+  return pieces;
+}
+
 job::BatchOrder TakeOrder(Inquiry& inquiry, int64_t max_message_bytes) {
-  job::BatchOrder order{.item = inquiry.settings.item, .timeout = inquiry.settings.timeout};
+  job::BatchOrder order{.item = std::move(inquiry.settings.item),
+                        .timeout = inquiry.settings.timeout};
+  // It has no effect, may be long, and would be copied for each input.
+  order.item.mutable_recipe()->clear_description();
   order.max_output_bytes =
       max_message_bytes - kHeadBytes - kBytesForEachInput * std::ssize(inquiry.inputs);
   if (inquiry.kind == Inquiry::Kind::kPaddedFiles) {
     order.hint = ". UINT8 with one or two axes holds files; for pixels, set input_layout to hw";
   }
-  for (rpc::Slices& input : std::exchange(inquiry.inputs, {})) {
-    order.inputs.push_back(rpc::ToPieces(std::move(input)));
-  }
+  order.inputs = ToPieces(std::exchange(inquiry.inputs, {}));
+  if (!inquiry.expand) return order;
+  order.expand =
+      [expand = std::exchange(inquiry.expand, nullptr)]() -> StatusOr<std::vector<job::Pieces>> {
+    HP_ASSIGN_OR_RETURN(std::vector<rpc::Slices> inputs, expand());
+    return ToPieces(std::move(inputs));
+  };
   return order;
 }
 
@@ -92,7 +106,6 @@ Exchange::Exchange(const rpc::Slices& message, rpc::Backend& backend,
   Request request;
   const Status parsed = ParseRequest(message, request);
   id_ = request.head.id();
-  model_ = request.head.model_name();
   batch_ = std::make_shared<job::Batch>(std::move(context), id_, waited);
   if (!parsed.ok()) {
     batch_->Fail(parsed);
@@ -100,18 +113,19 @@ Exchange::Exchange(const rpc::Slices& message, rpc::Backend& backend,
   }
   const job::Runner& runner = backend.workshop.runner;
   const RequestLimits limits{runner.limits().max_boxes, backend.options.max_message_bytes};
+  const auto head_bytes = static_cast<int64_t>(request.head.SpaceUsedLong());
   auto unpack = [&runner, limits, request = std::move(request),
                  inquiry = inquiry_]() -> StatusOr<job::BatchOrder> {
     HP_ASSIGN_OR_RETURN(*inquiry, Interpret(request, runner.catalog(), limits));
     return TakeOrder(*inquiry, limits.max_raw_bytes);
   };
-  batch_->Start(rpc::TotalSize(message), std::move(unpack));
+  batch_->Start(rpc::TotalSize(message) + head_bytes, std::move(unpack));
 }
 
 rpc::Slices Exchange::Response(bool in_stream) const {
   const Outcomes& outcomes = batch_->outcomes();
   oip::ModelInferResponse head;
-  head.set_model_name(model_);
+  head.set_model_name(inquiry_->model);
   head.set_model_version(kModelVersion);
   head.set_id(id_);
   if (in_stream) MarkFinal(head);

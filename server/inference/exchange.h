@@ -25,7 +25,6 @@ class Exchange {
 
  private:
   std::string id_;
-  std::string model_;
   // Filled on the thread pool, before the batch runs.
   const std::shared_ptr<Inquiry> inquiry_ = std::make_shared<Inquiry>();
   std::shared_ptr<job::Batch> batch_;

@@ -7,6 +7,7 @@
 #include "server/inference/contents.h"
 #include "server/recipe/convert.h"
 #include "server/recipe/spelling.h"
+#include "server/rpc/parse.h"
 
 namespace halfpixel::inference {
 namespace {
@@ -16,14 +17,6 @@ using Input = Head::InferInputTensor;
 using Kind = Inquiry::Kind;
 
 constexpr size_t kMaxIdBytes = 1024;
-
-Status ParseSmall(const rpc::Slices& bytes, google::protobuf::MessageLite& message) {
-  if (const int64_t size = rpc::TotalSize(bytes); size > rpc::kMaxParsedBytes) {
-    return LimitExceeded("request: all but its tensor data takes ", size,
-                         " bytes, over the limit of ", rpc::kMaxParsedBytes);
-  }
-  return rpc::Parse(bytes, message);
-}
 
 Status CheckInput(const Request& request) {
   if (request.input_count != 1) {
@@ -85,20 +78,49 @@ StatusOr<TensorInfo> DescribeTensor(const Input& input) {
   return recipe::FromProto(recipe::ToProto({dtype, {input.shape().begin(), input.shape().end()}}));
 }
 
-StatusOr<rpc::Slices> ReadTensor(const Request& request, const TensorInfo& tensor,
-                                 const RequestLimits& limits) {
+// Into `count` equal parts.
+std::vector<rpc::Slices> Cut(const rpc::Slices& data, int64_t count) {
+  const int64_t stride = rpc::TotalSize(data) / count;
+  std::vector<rpc::Slices> parts;
+  parts.reserve(count);
+  for (int64_t i = 0; i < count; ++i) {
+    parts.push_back(rpc::Range(data, i * stride, (i + 1) * stride));
+  }
+  return parts;
+}
+
+// Gives `inquiry` the tensor's bytes as `count` inputs.
+Status ReadTensor(const Request& request, const TensorInfo& tensor, int64_t count,
+                  const RequestLimits& limits, Inquiry& inquiry) {
   HP_ASSIGN_OR_RETURN(const int64_t size, ByteSize(tensor));
   if (request.raw_count == 1) {
-    if (rpc::TotalSize(request.raw) == size) return request.raw;
-    return InvalidInput("raw_input_contents: ", rpc::TotalSize(request.raw), " bytes, but ",
-                        DatatypeName(tensor.dtype), " ", ShapeText(tensor.shape), " takes ", size);
+    if (rpc::TotalSize(request.raw) != size) {
+      return InvalidInput("raw_input_contents: ", rpc::TotalSize(request.raw), " bytes, but ",
+                          DatatypeName(tensor.dtype), " ", ShapeText(tensor.shape), " takes ",
+                          size);
+    }
+    inquiry.inputs = Cut(request.raw, count);
+    return {};
   }
   if (size > limits.max_raw_bytes) {
     return LimitExceeded("contents: ", size, " bytes in raw form are over the limit of ",
                          limits.max_raw_bytes, " (--max-message-bytes)");
   }
-  const auto element_size = static_cast<int64_t>(ElementSize(tensor.dtype));
-  return PackNumbers(request.contents, tensor.dtype, size / element_size);
+  const int64_t elements = size / static_cast<int64_t>(ElementSize(tensor.dtype));
+  auto pack = [contents = request.contents, dtype = tensor.dtype, elements,
+               count]() -> StatusOr<std::vector<rpc::Slices>> {
+    HP_ASSIGN_OR_RETURN(const rpc::Slices data, PackNumbers(contents, dtype, elements));
+    return Cut(data, count);
+  };
+  // With fewer bytes than elements, packing fails and allocates nothing.
+  const int64_t sent = rpc::TotalSize(request.contents);
+  if (size > sent && elements <= sent) {
+    inquiry.inputs.resize(count);
+    inquiry.expand = std::move(pack);
+    return {};
+  }
+  HP_ASSIGN_OR_RETURN(inquiry.inputs, pack());
+  return {};
 }
 
 bool IsBatchOfDecodedImages(const TensorInfo& tensor) {
@@ -152,12 +174,7 @@ Status CutTensor(const Request& request, const RequestLimits& limits, Inquiry& i
   inquiry.kind = KindOf(tensor, inquiry.settings.item.recipe());
   const int64_t count = DescribeInputs(inquiry.kind, tensor, inquiry.settings.item);
   HP_RETURN_IF_ERROR(CheckCount(count, limits));
-  HP_ASSIGN_OR_RETURN(const rpc::Slices data, ReadTensor(request, tensor, limits));
-  const int64_t stride = rpc::TotalSize(data) / count;
-  for (int64_t i = 0; i < count; ++i) {
-    inquiry.inputs.push_back(rpc::Range(data, i * stride, (i + 1) * stride));
-  }
-  return {};
+  return ReadTensor(request, tensor, count, limits, inquiry);
 }
 
 }  // namespace
@@ -167,7 +184,7 @@ Status ParseRequest(const rpc::Slices& message, Request& request) {
                       rpc::Split(message, Head::kRawInputContentsFieldNumber));
   HP_ASSIGN_OR_RETURN(const rpc::SplitMessage input,
                       rpc::Split(raw.rest, Head::kInputsFieldNumber));
-  if (Status status = ParseSmall(input.rest, request.head); !status.ok()) {
+  if (Status status = rpc::Parse(input.rest, request.head, rpc::kMaxParsedBytes); !status.ok()) {
     request.head.Clear();  // Its text may not be UTF-8.
     return status;
   }
@@ -182,13 +199,14 @@ Status ParseRequest(const rpc::Slices& message, Request& request) {
   request.raw_count = raw.occurrences;
   request.raw = std::move(raw.field);
   request.contents = std::move(contents.field);
-  return ParseSmall(contents.rest, *request.head.add_inputs());
+  return rpc::Parse(contents.rest, *request.head.add_inputs(), rpc::kMaxParsedBytes);
 }
 
 StatusOr<Inquiry> Interpret(const Request& request, const recipe::Catalog& catalog,
                             const RequestLimits& limits) {
   Inquiry inquiry;
   HP_ASSIGN_OR_RETURN(inquiry.settings, ReadParameters(request.head, catalog));
+  inquiry.model = request.head.model_name();
   HP_RETURN_IF_ERROR(CheckInput(request));
   HP_ASSIGN_OR_RETURN(inquiry.outputs, ChooseOutputs(request.head, inquiry.settings.item.recipe()));
   if (request.head.inputs(0).datatype() == kBytes) {

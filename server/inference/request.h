@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,7 +41,11 @@ struct Inquiry {
 
   Settings settings;  // Its item describes each input.
   Kind kind = Kind::kFiles;
+  std::string model;
   std::vector<rpc::Slices> inputs;
+  // Set for typed contents that are larger in raw form. `inputs` are then empty, and this makes
+  // them, once the memory has been granted.
+  std::function<StatusOr<std::vector<rpc::Slices>>()> expand;
   std::vector<std::string> outputs;
 };
 

@@ -71,7 +71,7 @@ class StreamInferCall final : public rpc::StreamCall {
 
 StatusOr<grpc::ByteBuffer> ModelReady(job::Runner& runner, const rpc::Slices& message) {
   oip::ModelReadyRequest request;
-  HP_RETURN_IF_ERROR(rpc::Parse(message, request));
+  HP_RETURN_IF_ERROR(rpc::Parse(message, request, rpc::kMaxParsedBytes));
   oip::ModelReadyResponse response;
   response.set_ready(FindModel(runner.catalog(), request.name(), request.version()).ok());
   return rpc::MessageBuilder(response).Build();
@@ -80,7 +80,7 @@ StatusOr<grpc::ByteBuffer> ModelReady(job::Runner& runner, const rpc::Slices& me
 template <typename Request, auto Describe>
 StatusOr<grpc::ByteBuffer> AboutModel(job::Runner& runner, const rpc::Slices& message) {
   Request request;
-  HP_RETURN_IF_ERROR(rpc::Parse(message, request));
+  HP_RETURN_IF_ERROR(rpc::Parse(message, request, rpc::kMaxParsedBytes));
   HP_ASSIGN_OR_RETURN(const v1::Recipe recipe,
                       FindModel(runner.catalog(), request.name(), request.version()));
   return rpc::MessageBuilder(Describe(request.name(), recipe)).Build();

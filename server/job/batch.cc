@@ -55,11 +55,12 @@ void Batch::Start(int64_t request_bytes, Unpack unpack) {
   sponsor_->claim.Hold(request_bytes);
   auto plan = std::make_shared<StatusOr<Plan>>(Plan());
   auto resume = Resume([plan](Batch& batch) { batch.OnProbed(std::move(*plan)); });
-  auto probe = [&runner = workshop_.runner, sponsor = sponsor_, unpack = std::move(unpack), plan,
+  auto probe = [&runner = workshop_.runner, sponsor = sponsor_, stop = stop_,
+                unpack = std::move(unpack), plan,
                 resume = std::move(resume)](Scheduler::Where /*where*/) mutable {
     *plan = Guarded([&]() -> StatusOr<Plan> {
       HP_ASSIGN_OR_RETURN(BatchOrder order, std::exchange(unpack, nullptr)());
-      return Probe(runner, std::move(order));
+      return Probe(runner, std::move(order), *stop);
     });
     sponsor.reset();
     resume();
@@ -69,13 +70,15 @@ void Batch::Start(int64_t request_bytes, Unpack unpack) {
 }
 
 // Keeps no Work, as each may hold a large colour profile. The jobs read the headers again.
-StatusOr<Batch::Plan> Batch::Probe(Runner& runner, BatchOrder order) {
+StatusOr<Batch::Plan> Batch::Probe(Runner& runner, BatchOrder order,
+                                   const std::atomic<bool>& stop) {
   Plan plan;
   TensorInfo first;
   int64_t tensor_bytes = 0;
   int64_t file_bytes = 0;  // At most.
   int64_t working_bytes = 0;
   for (size_t i = 0; i < order.inputs.size(); ++i) {
+    if (stop) return Status(StatusCode::kCancelled, "CANCELLED", "the batch was stopped");
     const StatusOr<Work> work = Prepare(runner, order.item, order.inputs[i]);
     if (!work.ok()) return About(i, order, work.status());
     const Resolution& resolution = work->outputs.front().resolution;
@@ -95,9 +98,12 @@ StatusOr<Batch::Plan> Batch::Probe(Runner& runner, BatchOrder order) {
 
   // The work on an input includes that input and its output, so a batch of one keeps nothing more.
   const int64_t count = std::ssize(order.inputs);
-  const int64_t kept_bytes =
-      count == 1 ? 0
-                 : plan.input_bytes + tensor_bytes + std::min(file_bytes, order.max_output_bytes);
+  int64_t kept_bytes = count == 1 ? 0
+                                  : plan.input_bytes + tensor_bytes +
+                                        std::min(file_bytes, order.max_output_bytes) +
+                                        count * kOutputInfoBytes;
+  // While the inputs are made, their smaller form is there too.
+  if (order.expand) kept_bytes += plan.input_bytes;
   // It takes more threads only while that leaves half of the budget to others.
   const int64_t budget = runner.limits().memory_budget_bytes;
   plan.width = std::clamp<int64_t>((budget / 2 - kept_bytes) / std::max<int64_t>(working_bytes, 1),
@@ -117,15 +123,33 @@ void Batch::OnProbed(StatusOr<Plan> plan) {
   plan_ = *std::move(plan);
   stage_ = Stage::kAwaitingMemory;
   memory_bytes_ = plan_.memory_bytes;
-  sponsor_->claim.Hold(plan_.input_bytes);
+  if (!plan_.order.expand)
+    sponsor_->claim.Hold(plan_.input_bytes + EstimateDescriptionBytes(plan_.order.item));
   sponsor_->claim.Request(memory_bytes_, workshop_.WorkOf(plan_.cost), Resume(&Batch::OnAdmitted));
 }
 
 void Batch::OnAdmitted() {
   stage_ = Stage::kRunning;
   admitted_ = Clock::now();
-  workshop_.MakeRoom(memory_bytes_, plan_.input_bytes);
-  Advance();
+  workshop_.MakeRoom(memory_bytes_, plan_.order.expand ? 0 : plan_.input_bytes);
+  plan_.order.expand ? Expand() : Advance();
+}
+
+void Batch::Expand() {
+  auto inputs = std::make_shared<StatusOr<std::vector<Pieces>>>(std::vector<Pieces>());
+  auto resume = Resume([inputs](Batch& batch) {
+    if (!inputs->ok()) return batch.Fail(inputs->status());
+    batch.plan_.order.inputs = *std::move(*inputs);
+    batch.Advance();
+  });
+  auto run = [sponsor = sponsor_, expand = std::exchange(plan_.order.expand, nullptr), inputs,
+              resume = std::move(resume)](Scheduler::Where /*where*/) mutable {
+    *inputs = Guarded(std::exchange(expand, nullptr));
+    sponsor.reset();
+    resume();
+  };
+  ticket_ = workshop_.scheduler.Submit(context_->caller.client,
+                                       EstimateTimeToScan(plan_.input_bytes), std::move(run));
 }
 
 void Batch::Advance() {
@@ -137,7 +161,8 @@ void Batch::Advance() {
   }
   if (done() || !running_.empty()) return;
   stage_ = Stage::kDone;
-  memory_bytes_ = output_bytes_;
+  plan_.order = {};
+  memory_bytes_ = output_bytes_ + kOutputInfoBytes * std::ssize(outcomes_);
   sponsor_->claim.Shrink(memory_bytes_);
 }
 
@@ -173,7 +198,8 @@ void Batch::StartElement() {
 
 void Batch::Fail(const Status& error) {
   if (done()) return;
-  if (probing()) workshop_.scheduler.Withdraw(ticket_);
+  *stop_ = true;
+  workshop_.scheduler.Withdraw(ticket_);
   stage_ = Stage::kDone;
   status_ = error;
   workshop_.report({.caller = context_->caller, .status = status_, .id = id_});

@@ -1,6 +1,7 @@
 // Many inputs that share a recipe and a reply, admitted as one.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -63,9 +64,10 @@ class Batch final : public Errand, public std::enable_shared_from_this<Batch> {
     std::shared_ptr<Job> job;
   };
 
-  static StatusOr<Plan> Probe(Runner& runner, BatchOrder order);
+  static StatusOr<Plan> Probe(Runner& runner, BatchOrder order, const std::atomic<bool>& stop);
   void OnProbed(StatusOr<Plan> plan);
   void OnAdmitted();
+  void Expand();
   void Advance();
   Status Collect();
   void StartElement();
@@ -81,6 +83,8 @@ class Batch final : public Errand, public std::enable_shared_from_this<Batch> {
   Clock::time_point admitted_;
   Stage stage_ = Stage::kProbing;
   Status status_;
+  // Tells a probe that is running that the batch has failed.
+  const std::shared_ptr<std::atomic<bool>> stop_ = std::make_shared<std::atomic<bool>>();
   std::shared_ptr<Job::Sponsor> sponsor_;  // Shared with whatever still runs after a failure.
   int64_t memory_bytes_ = 0;
   Scheduler::Ticket ticket_;

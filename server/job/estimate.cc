@@ -43,4 +43,10 @@ std::chrono::nanoseconds EstimateTimeToScan(int64_t document_bytes) {
   return ToTime(2 * kPerByte * document_bytes);
 }
 
+int64_t EstimateDescriptionBytes(const v1::Item& item) {
+  constexpr int64_t kCopies = 3;  // The item, its expanded recipe, and the engine's spec.
+  return kCopies * static_cast<int64_t>(item.SpaceUsedLong()) +
+         kOutputInfoBytes * std::max(item.boxes_size(), 1);
+}
+
 }  // namespace halfpixel::job

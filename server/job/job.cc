@@ -52,16 +52,19 @@ Status Job::Admit() {
   const Limits& limits = workshop_.runner.limits();
   const int64_t arrived = pieces_->size_bytes();
   const bool whole = arrived == order_.input_bytes;
-  if (!context_->sponsor) claim_.Hold(arrived);
-  if (order_.item.has_tensor()) {
+  // Preparing an item builds its description, so a large one first needs room, as a file does.
+  const int64_t description = context_->sponsor ? 0 : EstimateDescriptionBytes(order_.item);
+  const bool may_prepare = description <= kMiB;
+  if (!context_->sponsor) claim_.Hold(arrived + std::min(description, kMiB));
+  if (order_.item.has_tensor() && may_prepare) {
     HP_RETURN_IF_ERROR(Accept(workshop_.runner.Prepare(order_.item, {})));
     if (whole) stage_ = Stage::kAwaitingMemory;
     RequestMemory(whole ? &Job::OnAdmitted : &Job::Receive);
     return {};
   }
   HP_RETURN_IF_ERROR(CheckInputSize(order_.input_bytes, limits));
-  memory_bytes_ = order_.input_bytes;
-  if (whole) {
+  memory_bytes_ = std::min(order_.input_bytes + description, limits.memory_budget_bytes);
+  if (whole && may_prepare) {
     StartClock();
     OnReceived();
   } else if (memory_bytes_ <= limits.memory_budget_bytes / kSmallFileShare &&
@@ -187,7 +190,9 @@ void Job::Finish(const Status& status) {
   pieces_.reset();
   input_ = {};
   work_.reset();
-  memory_bytes_ = outcome_ ? outcome_->size_bytes() : 0;
+  order_ = {};
+  memory_bytes_ =
+      outcome_ ? outcome_->size_bytes() + kOutputInfoBytes * std::ssize(outcome_->data) : 0;
   claim_.Shrink(memory_bytes_);
 }
 

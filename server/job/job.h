@@ -80,7 +80,8 @@ class Job final : public Errand, public std::enable_shared_from_this<Job> {
 
  private:
   // An input that came whole skips the first two. A tensor's cost is known from its description,
-  // so it is not probed, and waits for memory only once.
+  // so it is not probed, and waits for memory only once. An item with a large description takes
+  // every stage.
   enum class Stage {
     kAwaitingRoomForInput,
     kReceiving,

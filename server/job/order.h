@@ -2,10 +2,12 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <vector>
 
+#include "halfpixel/status.h"
 #include "halfpixel/v1/resizer.pb.h"
 #include "server/job/input.h"
 
@@ -23,6 +25,9 @@ struct Order {
 struct BatchOrder {
   v1::Item item;  // With one box at most.
   std::vector<Pieces> inputs;
+  // Set for tensors that came in a smaller form. `inputs` are then empty, and this makes them,
+  // on the thread pool, once the batch is admitted.
+  std::function<StatusOr<std::vector<Pieces>>()> expand;
   std::optional<std::chrono::nanoseconds> timeout;
   int64_t max_output_bytes = 0;  // What the reply can hold.
   const char* hint = "";         // Ends the error about an input that is no image file.

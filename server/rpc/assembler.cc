@@ -9,6 +9,8 @@ namespace halfpixel::rpc {
 namespace {
 
 constexpr size_t kMaxIdBytes = 1024;
+// An id that is too long still goes back with its error, unless keeping it would cost too much.
+constexpr size_t kMaxReturnedIdBytes = 4096;
 
 StatusOr<job::Order> ToOrder(v1::ItemStart& start) {
   if (start.id().size() > kMaxIdBytes) {
@@ -56,7 +58,7 @@ Assembler::Step Assembler::TakeDamaged(const Status& error, std::optional<std::s
 
 void Assembler::Begin(std::string id, Step& step) {
   step.cut_short = CutShort("the next item started");
-  step.new_id = std::move(id);
+  step.new_id = id.size() <= kMaxReturnedIdBytes ? std::move(id) : "";
   state_ = State::kArriving;
 }
 

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <string>
@@ -31,8 +32,8 @@ grpc::Status ToGrpc(const Status& status, grpc::CallbackServerContext& context) 
   if (!status.ok()) context.AddTrailingMetadata(kReasonKey, status.reason());
   std::string message = status.message();
   if (message.size() > kMaxMessageBytes) {
-    size_t cut = kMaxMessageBytes;
-    while (cut > 0 && (message[cut] & 0xC0) == 0x80) --cut;  // Not inside a UTF-8 character.
+    int32_t cut = kMaxMessageBytes;
+    U8_SET_CP_START(reinterpret_cast<const uint8_t*>(message.data()), 0, cut);
     message.replace(cut, std::string::npos, "...");
   }
   return {static_cast<grpc::StatusCode>(status.code()), message};
@@ -97,6 +98,7 @@ Backend::Backend(const ServerOptions& options, job::Runner& runner)
     : options(options),
       workshop(runner),
       max_items_in_flight(2 * runner.executor().threads() + 4),
+      max_item_bytes(MaxItemBytes(runner.limits().max_boxes)),
       intake(workshop.memory,
              {max_items_in_flight, options.max_queued_calls, options.max_message_bytes}),
       open_streams(options.max_streams),
@@ -177,6 +179,11 @@ void Call::EndWith(const grpc::ByteBuffer& reply) {
   if (!draining_) return StartWriteAndFinish(&outgoing_, {}, grpc::Status::OK);
   last_status_ = grpc::Status::OK;
   StartWrite(&outgoing_);
+}
+
+void Call::Refuse(const Status& error) {
+  ReportError(error, /*is_item=*/false);
+  End(error);
 }
 
 // A stopping gRPC closes a socket as its last call ends. Anything that the client then sends resets

@@ -17,6 +17,7 @@
 #include "server/job/job.h"
 #include "server/job/pace.h"
 #include "server/job/seats.h"
+#include "server/rpc/parse.h"
 #include "server/rpc/wire.h"
 #include "server/server.h"
 
@@ -56,6 +57,7 @@ struct Backend {
   job::Workshop workshop;
   // Enough items to keep every thread busy while the next ones arrive.
   const int max_items_in_flight;
+  const int64_t max_item_bytes;  // For Parse.
   job::Intake intake;
   // Set while memory has been short for so long that unary calls which must wait for it are
   // refused, to get at those behind them.
@@ -73,7 +75,7 @@ struct Backend {
 Status MoveOn(const char* why);
 Status Overloaded(const char* why);
 
-// Tells connections apart. 0 for a call from within the process.
+// Tells connections apart. 0 where gRPC gives no way to, as for a call from within the process.
 uintptr_t ConnectionOf(grpc::CallbackServerContext& context);
 
 job::Caller Identify(grpc::CallbackServerContext& context);
@@ -114,6 +116,7 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   // Each ends the call. End must not be used while writing.
   void End(const Status& status);
   void EndWith(const grpc::ByteBuffer& reply);
+  void Refuse(const Status& error);  // Reports the error too.
 
   // Makes a callback that any thread may call, which runs `event` on the strand, then Advance.
   std::function<void()> Event(std::function<void()> event);

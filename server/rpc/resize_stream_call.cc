@@ -12,7 +12,8 @@ std::optional<std::string> SalvageId(const Slices& request) {
   const StatusOr<SplitMessage> outer = Split(request, v1::ResizeStreamRequest::kStartFieldNumber);
   if (!outer.ok() || outer->field.empty()) return std::nullopt;
   v1::ItemStart start;
-  if (!ParseExcept(v1::ItemStart::kItemFieldNumber, outer->field, start).ok()) return "";
+  if (!ParseExcept(v1::ItemStart::kItemFieldNumber, outer->field, start, kMaxParsedBytes).ok())
+    return "";
   return start.id();
 }
 
@@ -81,7 +82,8 @@ class ResizeStreamCall final : public StreamCall {
   void Take(const Slices& message) override {
     if (assembler_.expects_data() && NewestHasFailed()) assembler_.Drop();
     v1::ResizeStreamRequest head;
-    StatusOr<Slices> data = ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber, message, head);
+    StatusOr<Slices> data = ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber, message, head,
+                                        backend_.max_item_bytes);
     if (data.ok()) {
       Assembler::Step step = assembler_.Take(std::move(head), TotalSize(*data));
       Follow(std::move(step), *std::move(data));

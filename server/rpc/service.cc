@@ -10,6 +10,7 @@
 
 #include "core/base/errors.h"
 #include "server/recipe/import.h"
+#include "server/recipe/version.h"
 #include "server/rpc/stream_call.h"
 
 namespace halfpixel::rpc {
@@ -29,7 +30,8 @@ class Refusal final : public Reactor {
 StatusOr<grpc::ByteBuffer> Explain(job::Runner& runner, const Slices& message) {
   v1::ExplainRequest request;
   HP_ASSIGN_OR_RETURN(const Slices data,
-                      ParseExcept(v1::ExplainRequest::kDataFieldNumber, message, request));
+                      ParseExcept(v1::ExplainRequest::kDataFieldNumber, message, request,
+                                  MaxItemBytes(runner.limits().max_boxes)));
   HP_ASSIGN_OR_RETURN(const v1::ExplainResponse response,
                       runner.Explain(request.item(), Flatten(data)));
   return MessageBuilder(response).Build();
@@ -37,8 +39,8 @@ StatusOr<grpc::ByteBuffer> Explain(job::Runner& runner, const Slices& message) {
 
 StatusOr<grpc::ByteBuffer> ImportRecipe(job::Runner& /*runner*/, const Slices& message) {
   v1::ImportRecipeRequest request;
-  HP_ASSIGN_OR_RETURN(const Slices data,
-                      ParseExcept(v1::ImportRecipeRequest::kDocumentFieldNumber, message, request));
+  HP_ASSIGN_OR_RETURN(const Slices data, ParseExcept(v1::ImportRecipeRequest::kDocumentFieldNumber,
+                                                     message, request, kMaxParsedBytes));
   HP_ASSIGN_OR_RETURN(recipe::Imported imported,
                       recipe::Import(Flatten(data), {request.node(), request.processor_class()}));
   v1::ImportRecipeResponse response;
@@ -72,6 +74,7 @@ v1::GetServerInfoResponse DescribeServer(Backend& backend) {
   job::Runner& runner = backend.workshop.runner;
   v1::GetServerInfoResponse info;
   info.set_version(HALFPIXEL_VERSION);
+  info.set_results_revision(recipe::kResultsRevision);
   info.set_backend(runner.executor().backend());
   for (const std::string& name : AvailableBackends()) info.add_available_backends(name);
   info.set_threads(runner.executor().threads());
@@ -112,7 +115,7 @@ RawService::CallFactory RawService::Constant(const google::protobuf::MessageLite
   };
 }
 
-// As generated services do it. A generic service would be missing from reflection's list.
+// As generated services do it.
 void RawService::Add(std::string method, CallFactory factory, Access access) {
   using Handler = grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
   const int index = static_cast<int>(methods_.size());
@@ -134,10 +137,13 @@ void RawService::Add(std::string method, CallFactory factory, Access access) {
 }
 
 Status RawService::Authenticate(grpc::CallbackServerContext& context) const {
-  if (!keyring_.requires_token() || ConnectionOf(context) == 0) return {};
+  if (!keyring_.requires_token()) return {};
   const auto [header, end] = context.client_metadata().equal_range("authorization");
-  if (header == end) return CheckToken(keyring_, {});
-  return CheckToken(keyring_, {header->second.data(), header->second.size()});
+  const bool is_missing = header == end;
+  if (!is_missing && keyring_.Accepts({header->second.data(), header->second.size()})) return {};
+  return {StatusCode::kUnauthenticated, "UNAUTHENTICATED",
+          is_missing ? "authorization: this server needs a bearer token"
+                     : "authorization: not a bearer token of this server"};
 }
 
 }  // namespace halfpixel::rpc

@@ -4,21 +4,19 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "server/rpc/call.h"
-#include "server/rpc/credentials.h"
 #include "server/rpc/unary_call.h"
+#include "server/security/keyring.h"
 
 namespace halfpixel::rpc {
 
 // A service whose methods are Calls. Each is registered as a raw bidirectional stream, which looks
 // the same on the wire, because only such a handler chooses when a request is read.
+// A call's token is checked before its Call is made.
 class RawService : public grpc::Service {
- public:
-  // These check a call's token, if they need one, before they make its Call.
-  const Methods& methods() const { return methods_; }
-
  protected:
   using CallFactory = std::function<std::shared_ptr<Call>(Backend&, grpc::CallbackServerContext&)>;
 
@@ -39,7 +37,7 @@ class RawService : public grpc::Service {
 
   Backend& backend_;
   const security::Keyring& keyring_;
-  Methods methods_;
+  std::set<std::string> methods_;
 };
 
 // halfpixel.v1.Resizer.

@@ -28,7 +28,9 @@ StreamCall::StreamCall(Backend& backend, grpc::CallbackServerContext& context, M
       expiry_(Clock::now() + WithJitter(backend.options.stream_age)) {}
 
 void StreamCall::Advance() {
-  if (!open_ && !open_.emplace(backend_.open_streams, caller().client).TrySit()) return Refuse();
+  if (!open_ && !open_.emplace(backend_.open_streams, caller().client).TrySit()) {
+    return Refuse(Overloaded("too many streams are open (--max-streams)"));
+  }
   if (draining()) move_on_ = "the server is stopping";
   if (message_) TakeMessage();
   if (input_closed_) OnInputClosed();
@@ -41,12 +43,6 @@ void StreamCall::Advance() {
     if (move_on_) return End(MoveOn(move_on_));
   }
   if (WantsMessage()) AwaitsData() ? Read() : ReadFromASeat();
-}
-
-void StreamCall::Refuse() {
-  const Status why = Overloaded("too many streams are open (--max-streams)");
-  ReportError(why, /*is_item=*/false);
-  End(why);
 }
 
 void StreamCall::OnTick() {

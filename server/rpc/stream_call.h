@@ -52,7 +52,6 @@ class StreamCall : public Call {
   int64_t ItemsAwaitingMemory() const final;
   bool KeepsOthersFromASeat() const final;
 
-  void Refuse();
   void TakeMessage();
   void LeaveSeatIfQuiet();
   void CheckIdleness();

@@ -143,7 +143,8 @@ class ResizeCall final : public ErrandCall {
     const std::shared_ptr<job::Job> job = NewJob("", time_unread());
     job_ = job.get();
     v1::ResizeRequest request;
-    StatusOr<Slices> data = ParseExcept(v1::ResizeRequest::kDataFieldNumber, message, request);
+    StatusOr<Slices> data =
+        ParseExcept(v1::ResizeRequest::kDataFieldNumber, message, request, backend_.max_item_bytes);
     if (data.ok()) {
       const int64_t input_bytes = TotalSize(*data);
       job->Start({.item = std::move(*request.mutable_item()),
@@ -200,7 +201,7 @@ class QueryCall final : public QueuedCall {
     auto reply = std::make_shared<std::optional<StatusOr<grpc::ByteBuffer>>>();
     auto deliver = Event([this, reply] {
       const StatusOr<grpc::ByteBuffer>& result = **reply;
-      result.ok() ? Reply(*result) : End(result.status());
+      result.ok() ? Send(*result) : End(result.status());
     });
     ticket_ = workshop.scheduler.Submit(
         caller().client, job::EstimateTimeToScan(size),
@@ -212,7 +213,19 @@ class QueryCall final : public QueuedCall {
         });
   }
 
+  // A reply can be far larger than its request, and stays in memory until the client takes it.
+  void Send(const grpc::ByteBuffer& reply) {
+    const auto size = static_cast<int64_t>(reply.Length());
+    if (size > job::kUnreadCallBytes) {
+      reply_claim_.emplace(backend_.workshop.memory, caller().client);
+      if (reply_claim_->crowded()) return End(Overloaded("its memory is taken (--memory-budget)"));
+      reply_claim_->Hold(size);
+    }
+    Reply(reply);
+  }
+
   void Abandon(const Status& why) override {
+    reply_claim_.reset();
     backend_.workshop.scheduler.Withdraw(ticket_);
     if (!why.ok()) ReportError(why, /*is_item=*/false);
     QueuedCall::Abandon(why);
@@ -220,6 +233,7 @@ class QueryCall final : public QueuedCall {
 
   const Query query_;
   job::Scheduler::Ticket ticket_;
+  std::optional<job::Admission::Claim> reply_claim_;
 };
 
 class ConstantCall final : public Call {

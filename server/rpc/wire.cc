@@ -19,6 +19,8 @@ using google::protobuf::io::CodedOutputStream;
 
 // Protobuf lets a later value of a field replace an earlier one. Each costs us a pass.
 constexpr int kMaxOccurrences = 16;
+// Bounds the time of a pass. A reply has a field for each box, and no other message comes close.
+constexpr int kMaxFields = 1 << 16;
 
 uint32_t LengthDelimitedTag(int field_number) {
   return WireFormatLite::MakeTag(field_number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
@@ -69,6 +71,11 @@ Slices TakeSlices(grpc::ByteBuffer& buffer) {
   return slices;
 }
 
+bool SkipField(CodedInputStream& input, uint32_t tag) {
+  return WireFormatLite::GetTagWireType(tag) != WireFormatLite::WIRETYPE_START_GROUP &&
+         WireFormatLite::SkipField(&input, tag);
+}
+
 StatusOr<SplitMessage> Split(const Slices& message, int field_number) {
   grpc::ByteBuffer buffer(message.data(), message.size());
   grpc::ProtoBufferReader reader(&buffer);
@@ -77,11 +84,12 @@ StatusOr<SplitMessage> Split(const Slices& message, int field_number) {
 
   SplitMessage split;
   int rest_begin = 0;
-  while (input.CurrentPosition() < size) {
+  for (int fields = 0; input.CurrentPosition() < size; ++fields) {
+    if (fields == kMaxFields) return LimitExceeded("the message has over ", kMaxFields, " fields");
     const int field_begin = input.CurrentPosition();
     const uint32_t tag = input.ReadTag();
     if (tag != LengthDelimitedTag(field_number)) {
-      if (!WireFormatLite::SkipField(&input, tag)) return Malformed();
+      if (!SkipField(input, tag)) return Malformed();
       continue;
     }
     int length = 0;
@@ -96,22 +104,6 @@ StatusOr<SplitMessage> Split(const Slices& message, int field_number) {
   }
   AppendRange(message, rest_begin, size, split.rest);
   return split;
-}
-
-Status Parse(const Slices& bytes, google::protobuf::MessageLite& message) {
-  const int64_t size = TotalSize(bytes);
-  if (size > kMaxParsedBytes) {
-    return LimitExceeded("item: its recipes and boxes take ", size, " bytes, over the limit of ",
-                         kMaxParsedBytes);
-  }
-  return message.ParseFromString(Flatten(bytes)) ? Status() : Malformed();
-}
-
-StatusOr<Slices> ParseExcept(int field_number, const Slices& bytes,
-                             google::protobuf::MessageLite& message) {
-  HP_ASSIGN_OR_RETURN(SplitMessage split, Split(bytes, field_number));
-  HP_RETURN_IF_ERROR(Parse(split.rest, message));
-  return std::move(split.field);
 }
 
 grpc::Slice Borrow(std::string_view bytes, std::shared_ptr<const void> owner) {

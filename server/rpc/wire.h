@@ -1,6 +1,7 @@
 // Protobuf messages whose bulk bytes stay in gRPC's slices. The client library uses this too.
 #pragma once
 
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/message_lite.h>
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/slice.h>
@@ -27,7 +28,6 @@ inline constexpr char kGetServerInfoMethod[] = "/halfpixel.v1.Resizer/GetServerI
 inline constexpr char kReasonKey[] = "halfpixel-reason";
 inline constexpr char kMoveOn[] = "MOVE_ON";
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
-inline constexpr int64_t kMaxParsedBytes = int64_t{1} << 20;
 
 Status Malformed();
 
@@ -45,6 +45,10 @@ Slices Range(const Slices& slices, int64_t begin, int64_t end);
 // Leaves `buffer` empty.
 Slices TakeSlices(grpc::ByteBuffer& buffer);
 
+// Skips the value that follows `tag`. Fails on a group, which proto3 does not have and which could
+// hold any number of fields.
+bool SkipField(google::protobuf::io::CodedInputStream& input, uint32_t tag);
+
 struct SplitMessage {
   Slices field;  // The field's last value.
   Slices rest;   // The message without it.
@@ -54,13 +58,6 @@ struct SplitMessage {
 // Cuts a length-delimited field, which may occur only a few times, out of a message. Copies
 // nothing.
 StatusOr<SplitMessage> Split(const Slices& message, int field_number);
-
-// Parsing can take many times a message's size, so one over 1 MiB is refused.
-Status Parse(const Slices& bytes, google::protobuf::MessageLite& message);
-
-// Parses all of `bytes` but one field, and returns that field's value.
-StatusOr<Slices> ParseExcept(int field_number, const Slices& bytes,
-                             google::protobuf::MessageLite& message);
 
 // A slice of `bytes` that keeps their `owner` alive.
 grpc::Slice Borrow(std::string_view bytes, std::shared_ptr<const void> owner);

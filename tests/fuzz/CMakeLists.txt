@@ -3,6 +3,11 @@ find_package(ZLIB REQUIRED)
 add_library(halfpixel_fuzz_meter OBJECT meter.cc)
 target_link_libraries(halfpixel_fuzz_meter PUBLIC halfpixel_base)
 
+# For the targets whose inputs are protobuf messages.
+add_library(halfpixel_fuzz_protobuf OBJECT mutator.cc quiet.cc)
+target_link_libraries(halfpixel_fuzz_protobuf
+  PUBLIC halfpixel_base halfpixel_library_logs protobuf::libprotobuf)
+
 # halfpixel_fuzzer(NAME SOURCES ... LIBRARIES ...) adds the program fuzz_NAME, from NAME.cc.
 # Without libFuzzer it is only compiled, so that it keeps up with the code that it calls.
 function(halfpixel_fuzzer name)
@@ -17,8 +22,9 @@ function(halfpixel_fuzzer name)
 endfunction()
 
 halfpixel_fuzzer(image LIBRARIES halfpixel_codec ZLIB::ZLIB)
-halfpixel_fuzzer(inference LIBRARIES halfpixel_inference)
+halfpixel_fuzzer(inference LIBRARIES halfpixel_fuzz_protobuf halfpixel_inference halfpixel_job)
 halfpixel_fuzzer(npy LIBRARIES halfpixel_npy)
 halfpixel_fuzzer(plan SOURCES chosen_spec.cc ../core/allocations.cc LIBRARIES halfpixel_core)
-halfpixel_fuzzer(recipe LIBRARIES halfpixel_recipe)
-halfpixel_fuzzer(stream LIBRARIES halfpixel_assembler halfpixel_wire)
+halfpixel_fuzzer(recipe LIBRARIES halfpixel_fuzz_protobuf halfpixel_job)
+halfpixel_fuzzer(stream
+  LIBRARIES halfpixel_assembler halfpixel_fuzz_protobuf halfpixel_job halfpixel_wire)

@@ -1,12 +1,12 @@
-// An Open Inference request, from its bytes to a batch of inputs. An input is a byte for the size
-// of the transport's slices, then the message.
-#include <google/protobuf/stubs/logging.h>
-
+// An Open Inference request, from its bytes to a batch of inputs.
 #include <string>
 
 #include "server/inference/request.h"
+#include "server/job/estimate.h"
 #include "server/recipe/convert.h"
+#include "server/rpc/parse.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/meter.h"
 #include "tests/fuzz/slices.h"
 
 namespace halfpixel::fuzz {
@@ -15,7 +15,7 @@ namespace {
 using inference::Inquiry;
 using inference::oip::ModelInferRequest;
 
-constexpr inference::RequestLimits kLimits{.max_inputs = 16, .max_raw_bytes = 1 << 16};
+constexpr inference::RequestLimits kLimits{.max_inputs = 16, .max_raw_bytes = 1 << 26};
 
 template <typename Numbers>
 std::string BytesOf(const Numbers& numbers) {
@@ -58,18 +58,29 @@ void CheckSizes(const Inquiry& inquiry) {
   }
 }
 
-void Check(Choices input) {
+void Check(std::string_view message) {
   static const recipe::Catalog catalog = *recipe::Catalog::Load();
-  const size_t slice_bytes = 1 + input.Below(256);
-  const std::string_view message = input.Bytes(std::string_view::npos);
+  const rpc::Slices slices = Cut(message, message.size());
+  const std::chrono::nanoseconds time = job::EstimateTimeToScan(std::ssize(message));
   inference::Request request;
-  if (const Status status = inference::ParseRequest(Cut(message, slice_bytes), request);
-      !status.ok()) {
-    return RequireRefusal(status);
+  const Meter parsing;
+  const Status parsed = inference::ParseRequest(slices, request);
+  // The request's own fields, and its input's.
+  parsing.RequireWithin("ParseRequest", std::ssize(message) + 2 * rpc::kMaxParsedBytes, time);
+  if (!parsed.ok()) return RequireRefusal(parsed);
+
+  const Meter interpreting;
+  StatusOr<Inquiry> inquiry = inference::Interpret(request, catalog, kLimits);
+  if (!request.head.parameters().contains("recipe")) {  // The target `recipe` measures those.
+    interpreting.RequireWithin("Interpret", std::ssize(message) + rpc::kMaxParsedBytes, time);
   }
-  const StatusOr<Inquiry> inquiry = inference::Interpret(request, catalog, kLimits);
   if (inquiry.status().code() == StatusCode::kNotFound) return;
   if (!inquiry.ok()) return RequireRefusal(inquiry.status());
+  if (inquiry->expand) {
+    StatusOr<std::vector<rpc::Slices>> inputs = inquiry->expand();
+    if (!inputs.ok()) return RequireRefusal(inputs.status());
+    inquiry->inputs = *std::move(inputs);
+  }
   CheckSizes(*inquiry);
   if (ModelInferRequest whole; whole.ParseFromString(std::string(message))) {
     CompareWithProtobuf(whole, *inquiry);
@@ -80,7 +91,6 @@ void Check(Choices input) {
 }  // namespace halfpixel::fuzz
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const google::protobuf::LogSilencer quiet;  // About strings that are not UTF-8.
-  halfpixel::fuzz::Check(halfpixel::fuzz::Choices(halfpixel::fuzz::AsText(data, size)));
+  halfpixel::fuzz::Check(halfpixel::fuzz::AsText(data, size));
   return 0;
 }

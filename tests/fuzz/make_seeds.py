@@ -116,8 +116,19 @@ def stream() -> Iterator[bytes]:
     start = {"id": "a", "item": {"preset": "clip"}, "total_bytes": 6, "timeout": {"seconds": 1}}
     first = pb.ResizeStreamRequest(start=start, data=b"ab").SerializeToString()
     more = pb.ResizeStreamRequest(data=b"cd").SerializeToString()
-    for messages in ([first, more, more] * 2, [first, first, more * 2], [more, first, b"\x12"]):
-        yield b"".join(bytes([0, 4, len(message)]) + message for message in messages)
+    tensor = {"dtype": "DATA_TYPE_UINT8", "shape": [4, 4, 3]}
+    recipes = [
+        {"onnx": {"sizes": [2, 2, 3], "roi": [0, 0, 0, 1, 1, 1], "axes": [0, 1, 2]}},
+        {"spatial": {"short_side": 2}, "pad": {"multiple": 4, "value": [1, 2, 3]}},
+        {"output": {"mean": [1, 2, 3], "std": [1, 2, 3]}},
+    ]
+    streams = [[first, more, more] * 2, [first, first, more * 2], [more, first, b"\x12"]]
+    for fields in recipes:
+        item = pb.Item(tensor=tensor, recipe=make_recipe(fields), boxes=[{"x1": 3, "y1": 3}])
+        streams.append([pb.ResizeStreamRequest(start={"item": item}).SerializeToString()])
+    for messages in streams:
+        # Field 4, which asks for no event.
+        yield b"".join(pb.ResizeStreamResponse(data=m).SerializeToString() for m in messages)
 
 
 def inference() -> Iterator[bytes]:
@@ -129,12 +140,12 @@ def inference() -> Iterator[bytes]:
         request("FP32", [2], fp32_contents=[1, 2]),
         request("FP16", [1, 2, 1], [bytes(4)]),
     ]:
-        yield b"\4" + message.SerializeToString()
+        yield message.SerializeToString()
         message.parameters["size"].string_param = "4x3"
         message.parameters["antialias"].bool_param = True
         message.parameters["timeout"].int64_param = 1000
         message.outputs.add(name="output")
-        yield b"\xff" + message.SerializeToString()
+        yield message.SerializeToString()
 
 
 def plan() -> Iterator[bytes]:

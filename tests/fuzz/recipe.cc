@@ -1,18 +1,21 @@
 // Recipes and importers. An input is tried as a document, and as an Item from the wire.
-#include <google/protobuf/stubs/logging.h>
-
 #include <string>
 
 #include "halfpixel/plan.h"
+#include "server/job/estimate.h"
 #include "server/recipe/catalog.h"
 #include "server/recipe/check.h"
 #include "server/recipe/import.h"
 #include "server/recipe/json.h"
 #include "server/recipe/spec.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/meter.h"
 
 namespace halfpixel::fuzz {
 namespace {
+
+// What reading any document may take on a pool thread, outside the budget.
+constexpr int64_t kMaxImportBytes = int64_t{8} << 20;
 
 bool Suits(const v1::Recipe& recipe, const recipe::Input& input) {
   const StatusOr<ResizeSpec> spec = recipe::ToSpec(recipe, input);
@@ -35,7 +38,9 @@ void Apply(const v1::Recipe& recipe) {
 }
 
 void CheckDocument(std::string_view document) {
+  const Meter meter;
   const StatusOr<recipe::Imported> imported = recipe::Import(document);
+  meter.RequireWithin("Import", kMaxImportBytes, job::EstimateTimeToScan(std::ssize(document)));
   if (!imported.ok()) return RequireRefusal(imported.status());
   const std::string file = recipe::ToJson(imported->recipe);
   const StatusOr<v1::Recipe> again = recipe::FromJson(file);
@@ -46,10 +51,12 @@ void CheckDocument(std::string_view document) {
 
 void CheckItem(std::string_view message) {
   static const StatusOr<recipe::Catalog> catalog = recipe::Catalog::Load();
-  const google::protobuf::LogSilencer quiet;  // About strings that are not UTF-8.
   v1::Item item;
   if (!item.ParseFromArray(message.data(), static_cast<int>(message.size()))) return;
+  const int64_t stated_bytes = job::EstimateDescriptionBytes(item);
+  const Meter meter;
   const StatusOr<v1::Recipe> expanded = catalog->Expand(item);
+  meter.RequireWithin("Expand", stated_bytes, job::EstimateTimeToScan(stated_bytes));
   if (!expanded.ok()) return RequireRefusal(expanded.status());
   RequireOk(recipe::FromJson(recipe::ToJson(*expanded)).status());
   Apply(*expanded);

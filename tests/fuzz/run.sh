@@ -30,9 +30,12 @@ for target in "${targets[@]}"; do
   corpus=build/fuzz/corpus/$target
   mkdir -p build/fuzz/findings
   PYTHONPATH=tests:client/python/src build/venv/bin/python tests/fuzz/make_seeds.py "$target" "$corpus"
+  # A request needs room for long lists, or what they expand to would hide within the meter's spare.
+  max_len=8192
+  [[ $target != @(inference|recipe|stream) ]] || max_len=262144
   echo "Fuzzing $target for $seconds s"
   UBSAN_OPTIONS=print_stacktrace=1 "build/fuzz/bin/fuzz_$target" "$corpus" \
-    -artifact_prefix="build/fuzz/findings/$target-" -max_total_time="$seconds" -max_len=8192 \
+    -artifact_prefix="build/fuzz/findings/$target-" -max_total_time="$seconds" -max_len="$max_len" \
     -timeout=20 -malloc_limit_mb=256 -verbosity=0 -print_funcs=0 -print_final_stats=1 ||
     failed+=("$target")
 done

@@ -5,8 +5,9 @@
 
 namespace halfpixel::fuzz {
 
-// A message as the transport might deliver it.
-inline rpc::Slices Cut(std::string_view message, size_t slice_bytes) {
+// A message as the transport might deliver it, in up to 256 slices. `choice` picks their size.
+inline rpc::Slices Cut(std::string_view message, size_t choice) {
+  const size_t slice_bytes = 1 + choice % 256 + message.size() / 256;
   rpc::Slices slices;
   for (Choices rest(message); !rest.empty();) {
     const std::string_view slice = rest.Bytes(slice_bytes);

@@ -1,13 +1,16 @@
-// Chunk assembly, from a stream's raw messages to whole items. An input is a series of records:
-// a byte of events, the size of the transport's slices, the message's size, and the message.
-#include <google/protobuf/stubs/logging.h>
+// From a stream's raw messages to prepared items. An input is a protobuf message, each of whose
+// length-delimited fields is one message of the stream. The field's number picks the events.
+#include <google/protobuf/unknown_field_set.h>
 
 #include <optional>
 #include <string>
 
+#include "server/job/estimate.h"
+#include "server/job/runner.h"
 #include "server/rpc/assembler.h"
-#include "server/rpc/wire.h"
+#include "server/rpc/parse.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/meter.h"
 #include "tests/fuzz/slices.h"
 
 namespace halfpixel::fuzz {
@@ -58,19 +61,43 @@ void CompareWithProtobuf(std::string_view message, const v1::ResizeStreamRequest
   Require(whole.SerializeAsString() == head.SerializeAsString(), "the head that protobuf finds");
 }
 
-void Check(Choices input) {
+StatusOr<rpc::Slices> Parse(const rpc::Slices& message, v1::ResizeStreamRequest& head) {
+  const int64_t limit = rpc::MaxItemBytes(job::Limits().max_boxes);
+  const int64_t size = rpc::TotalSize(message);
+  const Meter meter;
+  StatusOr<rpc::Slices> data =
+      rpc::ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber, message, head, limit);
+  meter.RequireWithin("Parse", size + limit, job::EstimateTimeToScan(size));
+  return data;
+}
+
+// Reading an image file's headers is the target `image`'s matter.
+void Prepare(const v1::Item& item) {
+  static const auto runner = *job::Runner::Create({.backend = "scalar", .threads = 1});
+  const int64_t stated_bytes = job::EstimateDescriptionBytes(item);
+  const Meter meter;
+  const StatusOr<job::Work> work = runner->Prepare(item, {});
+  meter.RequireWithin("Prepare", stated_bytes, job::EstimateTimeToScan(stated_bytes));
+  if (!work.ok()) RequireRefusal(work.status());
+}
+
+void Check(std::string_view input) {
+  using google::protobuf::UnknownField;
+  google::protobuf::UnknownFieldSet records;
+  if (!records.ParseFromString(std::string(input))) return;
   rpc::Assembler assembler;
   Ledger ledger;
-  while (!input.empty()) {
-    const int events = input.Below(4);
-    const size_t slice_bytes = 1 + input.Below(256);
-    const std::string_view message = input.Bytes(input.Below(256));
+  for (int i = 0; i < records.field_count(); ++i) {
+    if (records.field(i).type() != UnknownField::TYPE_LENGTH_DELIMITED) continue;
+    const int events = records.field(i).number();
+    const std::string_view message = records.field(i).length_delimited();
     v1::ResizeStreamRequest head;
-    const StatusOr<rpc::Slices> data = rpc::ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber,
-                                                        Cut(message, slice_bytes), head);
+    const StatusOr<rpc::Slices> data = Parse(Cut(message, events / 4), head);
     if (data.ok()) {
       CompareWithProtobuf(message, head, *data);
-      ledger.Follow(assembler.Take(head, rpc::TotalSize(*data)), rpc::TotalSize(*data));
+      const Step step = assembler.Take(head, rpc::TotalSize(*data));
+      ledger.Follow(step, rpc::TotalSize(*data));
+      if (step.order) Prepare(step.order->item);
     } else {
       const auto id = (events & 1) != 0 ? std::optional<std::string>("id") : std::nullopt;
       ledger.Follow(assembler.TakeDamaged(data.status(), id), 0);
@@ -88,7 +115,6 @@ void Check(Choices input) {
 }  // namespace halfpixel::fuzz
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const google::protobuf::LogSilencer quiet;  // About strings that are not UTF-8.
-  halfpixel::fuzz::Check(halfpixel::fuzz::Choices(halfpixel::fuzz::AsText(data, size)));
+  halfpixel::fuzz::Check(halfpixel::fuzz::AsText(data, size));
   return 0;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <future>
 #include <map>
 #include <set>
@@ -211,6 +212,19 @@ TEST(Client, RefusesAPortThatWouldWrapAround) {
   const int port = std::stoi(address.substr(address.find(':') + 1));
   EXPECT_EQ(Client::Connect("127.0.0.1:" + std::to_string(port + 65536)).status().reason(),
             "INVALID_OPTION");
+}
+
+// gRPC gives such a call no authentication context, which must not pass for a trusted one.
+TEST(Server, AsksForATokenEvenInProcess) {
+  ServerOptions options;
+  options.security.token_file = testing::TempDir() + "tokens-" + std::to_string(getpid());
+  std::ofstream(options.security.token_file) << "secret\n";
+  const StatusOr<std::unique_ptr<Server>> server = Server::Start(options);
+  unlink(options.security.token_file.c_str());
+  ASSERT_TRUE(server.ok()) << server.status().message();
+  const Client client((*server)->InProcessChannel());
+  EXPECT_EQ(client.GetServerInfo().status().reason(), "UNAUTHENTICATED");
+  EXPECT_EQ(client.Resize(Doubling("abc"), "abc").status().reason(), "UNAUTHENTICATED");
 }
 
 // A halfpixel-server process on a Unix socket.

@@ -4,6 +4,7 @@ import base64
 import json
 import subprocess
 
+import grpc
 import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -83,6 +84,7 @@ def test_server_info_has_the_documented_defaults(server):
     assert info.output_formats == ["jpeg", "png", "webp", "tiff"]
     names = [preset.name for preset in info.presets]
     assert names == sorted(names) and "imagenet" in names
+    assert info.results_revision >= 1
     assert info.limits.memory_budget_bytes > 0
     info.limits.ClearField("memory_budget_bytes")
     assert info.limits == pb.Limits(
@@ -101,11 +103,22 @@ def test_server_info_has_the_documented_defaults(server):
     )
 
 
-@pytest.mark.parametrize("service", ["", "halfpixel.v1.Resizer"])
+@pytest.mark.parametrize("service", ["", "halfpixel.v1.Resizer", "inference.GRPCInferenceService"])
 def test_health(server, service):
     check = health_pb2_grpc.HealthStub(server.channel).Check
     reply = check(health_pb2.HealthCheckRequest(service=service), timeout=30)
     assert reply.status == health_pb2.HealthCheckResponse.SERVING
+
+
+def test_health_of_an_unknown_service(server):
+    health = health_pb2_grpc.HealthStub(server.channel)
+    request = health_pb2.HealthCheckRequest(service="nonesuch")
+    with pytest.raises(grpc.RpcError) as caught:
+        health.Check(request, timeout=30)
+    assert caught.value.code() == grpc.StatusCode.NOT_FOUND
+    watch = health.Watch(request, timeout=30)
+    assert next(watch).status == health_pb2.HealthCheckResponse.SERVICE_UNKNOWN
+    watch.cancel()
 
 
 def test_grpcurl(server):
@@ -116,6 +129,10 @@ def test_grpcurl(server):
 
     assert {"grpc.health.v1.Health", "halfpixel.v1.Resizer"} <= set(grpcurl("list").split())
     assert "rpc Watch" in grpcurl("describe") and "rpc ResizeStream" in grpcurl("describe")
+    assert "rpc Check" in grpcurl("describe", "grpc.health.v1.Health.Check")
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        grpcurl("describe", "no.Such")
+    assert "not found" in caught.value.stderr
     assert json.loads(grpcurl("grpc.health.v1.Health/Check")) == {"status": "SERVING"}
     info = json.loads(grpcurl("halfpixel.v1.Resizer/GetServerInfo"))
     assert info["version"] == server.info().version

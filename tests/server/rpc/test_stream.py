@@ -97,7 +97,7 @@ BAD_ITEMS = {
     "zero timeout": (changed(bad(), timeout={}), "INVALID_INPUT", "timeout"),
     "tiny timeout": (changed(bad(), timeout={"nanos": 1}), "TIMEOUT", "timeout"),
     "garbage inside": ([bad()[0], b"\xff", *bad()[1:]], "MALFORMED_REQUEST", ""),
-    "huge recipe": (bad(FILE, {"description": "x" * (2 << 20)}), "LIMIT_EXCEEDED", "recipes"),
+    "huge recipe": (bad(FILE, {"description": "x" * (2 << 20)}), "LIMIT_EXCEEDED", "its data"),
 }
 
 
