@@ -133,6 +133,19 @@ TEST(Oracle, RowsWiderThanABand) {
   });
 }
 
+// The last rows end at a guard page, in the middle of a vector. With AVX-512 a mask covers the
+// rest.
+TEST(Oracle, ManyPlanesShrunkToRowsShorterThanAVector) {
+  Random random(0);
+  for (int64_t width = 1; width <= 17; ++width) {
+    const ResizeSpec spec{
+        .input = {DType::kFloat32, {2, 8, 40, 10 * width}},
+        .resize = OnnxResize{
+            .sizes = {4, width}, .axes = {2, 3}, .mode = Mode::kLinear, .antialias = true}};
+    ExpectOnnxMatches(spec, Noise(spec.input, random));
+  }
+}
+
 TEST(Oracle, NanAndInfinitySpreadOnlyThroughWeightsThatAreNotZero) {
   ForEachSeed(1000, [](unsigned seed) {
     Random random(seed);

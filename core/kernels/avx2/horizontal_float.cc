@@ -27,7 +27,7 @@ struct Rows {
     const __m256i wanted =
         _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(samples - position)),
                            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    for (int i = 0; i < kRows; ++i) _mm256_maskstore_ps(out[i] + position, wanted, vectors[i]);
+    for (int i = 0; i < kRows; ++i) StoreMasked(out[i] + position, wanted, vectors[i]);
   }
 
   const float* in[kRows];
@@ -189,10 +189,10 @@ template <int kRows, int kTaps>
       _mm256_storeu2_m128(rows.out[3] + j * channels, rows.out[2] + j * channels, lower);
     } else {
       const __m128i three = _mm_setr_epi32(-1, -1, -1, 0);
-      _mm_maskstore_ps(rows.out[0] + j * channels, three, _mm256_castps256_ps128(upper));
-      _mm_maskstore_ps(rows.out[1] + j * channels, three, _mm256_extractf128_ps(upper, 1));
-      _mm_maskstore_ps(rows.out[2] + j * channels, three, _mm256_castps256_ps128(lower));
-      _mm_maskstore_ps(rows.out[3] + j * channels, three, _mm256_extractf128_ps(lower, 1));
+      StoreMasked(rows.out[0] + j * channels, three, _mm256_castps256_ps128(upper));
+      StoreMasked(rows.out[1] + j * channels, three, _mm256_extractf128_ps(upper, 1));
+      StoreMasked(rows.out[2] + j * channels, three, _mm256_castps256_ps128(lower));
+      StoreMasked(rows.out[3] + j * channels, three, _mm256_extractf128_ps(lower, 1));
     }
   }
 }

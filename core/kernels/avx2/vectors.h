@@ -55,6 +55,15 @@ HP_INLINE Vector InRegister(Vector value) {
 }
 HP_INLINE __m256i LoadOnce(const void* from) { return InRegister(Load32(from)); }
 
+// Every masked store goes through these. In a build for a processor with AVX-512, a compiler could
+// otherwise fold it into an instruction that faults on the elements that it leaves out.
+HP_INLINE void StoreMasked(float* to, __m128i wanted, __m128 values) {
+  _mm_maskstore_ps(to, wanted, InRegister(values));
+}
+HP_INLINE void StoreMasked(float* to, __m256i wanted, __m256 values) {
+  _mm256_maskstore_ps(to, wanted, InRegister(values));
+}
+
 HP_INLINE __m128i Low(__m256i value) { return _mm256_castsi256_si128(value); }
 HP_INLINE __m128i High(__m256i value) { return _mm256_extracti128_si256(value, 1); }
 

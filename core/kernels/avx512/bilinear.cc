@@ -111,7 +111,7 @@ struct BilinearKernel<uint8_t, kLoads> {
         }
         const __m512i bytes =
             _mm512_packus_epi16(format.End(sums[0], sums[1]), format.End(sums[2], sums[3]));
-        _mm512_mask_storeu_epi8(row.out + start, wanted, _mm512_permutexvar_epi32(in_order, bytes));
+        StoreMasked(row.out + start, wanted, _mm512_permutexvar_epi32(in_order, bytes));
       }
     }
   }

@@ -77,7 +77,7 @@ HP_INLINE void NormalizePlanesStep(const uint8_t* in, const float* gain, const f
     const __m512i shuffle =
         _mm512_add_epi32(LoadToAllLanes(&kFirstChannel), _mm512_set1_epi32(channel));
     const __m512 values = _mm512_cvtepi32_ps(_mm512_shuffle_epi8(lanes, shuffle));
-    _mm512_mask_storeu_ps(
+    StoreMasked(
         out + channel * plane_stride, First<__mmask16>(count),
         _mm512_fmadd_ps(values, _mm512_set1_ps(gain[channel]), _mm512_set1_ps(bias[channel])));
   }

@@ -20,7 +20,7 @@ HP_INLINE void Store(__m512i lanes, const Rows& rows, ptrdiff_t offset, ptrdiff_
                                  _mm512_extracti32x4_epi32(lanes, 2),
                                  _mm512_extracti32x4_epi32(lanes, 3)};
   const auto wanted = First<__mmask16>(row_bytes - offset);
-  for (int i = 0; i < kLanes; ++i) _mm_mask_storeu_epi8(rows.out[i] + offset, wanted, parts[i]);
+  for (int i = 0; i < kLanes; ++i) StoreMasked(rows.out[i] + offset, wanted, parts[i]);
 }
 
 // Each of the next three sums a step's units, from `unit` on: four int32 in each lane.

@@ -23,7 +23,7 @@ HP_INLINE __m512i LoadPairs(const std::byte* from, __m512i indices) {
   __m512i result;
   asm("vpermb %2, %1, %0%{%3%}%{z%}"
       : "=v"(result)
-      : "v"(indices), "vm"(_mm512_loadu_si512(from)), "Yk"(kLowBytes));
+      : "v"(indices), "v"(_mm512_loadu_si512(from)), "Yk"(kLowBytes));
   return result;
 }
 

@@ -21,7 +21,7 @@ HP_INLINE __mmask16 NotZero(__m512 weights) {
 // Takes sixteen outputs' samples out of one load, when their windows are that close.
 struct CloseWindows {
   HP_INLINE __m512 Load(const float* row) const {
-    return _mm512_permutexvar_ps(indices, _mm512_maskz_loadu_ps(readable, row + offset));
+    return _mm512_permutexvar_ps(indices, LoadMaskedFloats(row + offset, readable));
   }
 
   __m512i indices;
@@ -85,7 +85,7 @@ void RunWindows(const Table& table, const RowGroup<float, kRows> rows) {
                         channels, taps, weights + low * taps, weights + high * taps, sums);
     }
     for (int i = 0; i < kRows; ++i)
-      _mm512_mask_storeu_ps(rows.out[i] + low, First<__mmask16>(samples - low), sums[i]);
+      StoreMasked(rows.out[i] + low, First<__mmask16>(samples - low), sums[i]);
   }
 }
 
@@ -109,7 +109,7 @@ void RunChannels(const Table& table, const RowGroup<float, kRows> rows) {
         }
       }
       for (int i = 0; i < kRows; ++i)
-        _mm512_mask_storeu_ps(rows.out[i] + j * channels + channel, wanted, sums[i]);
+        StoreMasked(rows.out[i] + j * channels + channel, wanted, sums[i]);
     }
   }
 }
@@ -156,8 +156,8 @@ HP_INLINE void StoreBlock(const __m512* sums, float* const* out, ptrdiff_t posit
     const __m512* lanes = row % 2 == 0 ? even : odd;
     const __m512 two_rows = _mm512_castpd_ps(_mm512_permutex2var_pd(
         _mm512_castps_pd(lanes[0]), row < 4 ? early : late, _mm512_castps_pd(lanes[1])));
-    _mm256_mask_storeu_ps(out[row] + position, wanted, _mm512_castps512_ps256(two_rows));
-    _mm256_mask_storeu_ps(out[row + 2] + position, wanted, _mm512_extractf32x8_ps(two_rows, 1));
+    StoreMasked(out[row] + position, wanted, _mm512_castps512_ps256(two_rows));
+    StoreMasked(out[row + 2] + position, wanted, _mm512_extractf32x8_ps(two_rows, 1));
   }
 }
 

@@ -59,12 +59,52 @@ HP_INLINE void Store32(void* to, __m256i value) {
   _mm256_storeu_si256(static_cast<__m256i*>(to), value);
 }
 
+// Every masked load and store goes through the functions below. A masked move ignores faults in the
+// elements that it leaves out, but a compiler may fold it into the instruction next to it, such as
+// an extract or a permute, which does not. So the value is held in a register between the two,
+// unless the mask is constant and full. tests/core/check_masked_memory.sh checks the compiled code.
+template <typename Mask, typename Vector>
+HP_INLINE Vector Unfolded(Mask mask, Vector value) {
+  if (!__builtin_constant_p(mask) || mask != std::numeric_limits<Mask>::max())
+    asm("" : "+v"(value));
+  return value;
+}
+
+// The elements that the mask leaves out are zero.
+HP_INLINE __m128i LoadMaskedBytes(const void* from, __mmask16 wanted) {
+  return Unfolded(wanted, _mm_maskz_loadu_epi8(wanted, from));
+}
+HP_INLINE __m256i LoadMaskedWords(const void* from, __mmask16 wanted) {
+  return Unfolded(wanted, _mm256_maskz_loadu_epi16(wanted, from));
+}
+HP_INLINE __m512 LoadMaskedFloats(const float* from, __mmask16 wanted) {
+  return Unfolded(wanted, _mm512_maskz_loadu_ps(wanted, from));
+}
+
+// The mask has a bit for each element.
+HP_INLINE void StoreMasked(void* to, __mmask16 wanted, __m128i bytes) {
+  _mm_mask_storeu_epi8(to, wanted, Unfolded(wanted, bytes));
+}
+HP_INLINE void StoreMasked(void* to, __mmask64 wanted, __m512i bytes) {
+  _mm512_mask_storeu_epi8(to, wanted, Unfolded(wanted, bytes));
+}
+HP_INLINE void StoreMasked(void* to, __mmask16 wanted, __m256i words) {
+  _mm256_mask_storeu_epi16(to, wanted, Unfolded(wanted, words));
+}
+HP_INLINE void StoreMasked(float* to, __mmask8 wanted, __m256 floats) {
+  _mm256_mask_storeu_ps(to, wanted, Unfolded(wanted, floats));
+}
+HP_INLINE void StoreMasked(float* to, __mmask16 wanted, __m512 floats) {
+  _mm512_mask_storeu_ps(to, wanted, Unfolded(wanted, floats));
+}
+
 // These two touch at most `bytes` bytes.
 HP_INLINE __m512i LoadUpTo(const void* from, ptrdiff_t bytes) {
-  return _mm512_maskz_loadu_epi8(First<__mmask64>(bytes), from);
+  const auto wanted = First<__mmask64>(bytes);
+  return Unfolded(wanted, _mm512_maskz_loadu_epi8(wanted, from));
 }
 HP_INLINE void StoreUpTo(void* to, ptrdiff_t bytes, __m512i value) {
-  _mm512_mask_storeu_epi8(to, First<__mmask64>(bytes), value);
+  StoreMasked(to, First<__mmask64>(bytes), value);
 }
 
 HP_INLINE __m512i LoadLanes(const void* a, const void* b, const void* c, const void* d) {
@@ -95,13 +135,13 @@ HP_INLINE __m512 AddProduct(__m512 sum, float weight, __m512 samples) {
 template <typename T>
 HP_INLINE __m512 LoadFloats(const T* from, __mmask16 wanted) {
   if constexpr (std::is_same_v<T, float>) {
-    return _mm512_maskz_loadu_ps(wanted, from);
+    return LoadMaskedFloats(from, wanted);
   } else if constexpr (sizeof(T) == 1) {
-    const __m128i bytes = _mm_maskz_loadu_epi8(wanted, from);
+    const __m128i bytes = LoadMaskedBytes(from, wanted);
     return _mm512_cvtepi32_ps(std::is_signed_v<T> ? _mm512_cvtepi8_epi32(bytes)
                                                   : _mm512_cvtepu8_epi32(bytes));
   } else {
-    const __m256i words = _mm256_maskz_loadu_epi16(wanted, from);
+    const __m256i words = LoadMaskedWords(from, wanted);
     if constexpr (std::is_same_v<T, Float16>) return _mm512_cvtph_ps(words);
     if constexpr (std::is_same_v<T, Bfloat16>)
       return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(words), 16));
@@ -126,20 +166,20 @@ HP_INLINE __m512i ToBfloat16(__m512 values) {
 template <typename T>
 HP_INLINE void StoreFloats(T* to, __mmask16 wanted, __m512 values) {
   if constexpr (std::is_same_v<T, float>) {
-    _mm512_mask_storeu_ps(to, wanted, values);
+    StoreMasked(to, wanted, values);
   } else if constexpr (std::is_same_v<T, Float16>) {
-    _mm256_mask_storeu_epi16(to, wanted, _mm512_maskz_cvtps_ph(wanted, values, kToNearest));
+    StoreMasked(to, wanted, _mm512_maskz_cvtps_ph(wanted, values, kToNearest));
   } else if constexpr (std::is_same_v<T, Bfloat16>) {
-    _mm256_mask_storeu_epi16(to, wanted, _mm512_cvtepi32_epi16(ToBfloat16(values)));
+    StoreMasked(to, wanted, _mm512_cvtepi32_epi16(ToBfloat16(values)));
   } else {
     // The maximum of NaN and a number is its second operand, the lowest sample.
     const __m512 raised = _mm512_max_ps(values, _mm512_set1_ps(std::numeric_limits<T>::min()));
     const __m512i whole =
         _mm512_cvtps_epi32(_mm512_min_ps(raised, _mm512_set1_ps(std::numeric_limits<T>::max())));
     if constexpr (sizeof(T) == 2) {
-      _mm256_mask_storeu_epi16(to, wanted, _mm512_cvtepi32_epi16(whole));
+      StoreMasked(to, wanted, _mm512_cvtepi32_epi16(whole));
     } else {
-      _mm_mask_storeu_epi8(to, wanted, _mm512_cvtepi32_epi8(whole));
+      StoreMasked(to, wanted, _mm512_cvtepi32_epi8(whole));
     }
   }
 }

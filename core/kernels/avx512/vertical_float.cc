@@ -41,7 +41,7 @@ void SumRows(const FloatJob sum, ptrdiff_t start, ptrdiff_t samples) {
     const auto wanted = First<__mmask16>(samples - start);
     __m512 total = _mm512_setzero_ps();
     AddTaps<In, 1>(sum, 0, sum.taps, start, wanted, &total);
-    _mm512_mask_storeu_ps(sum.out + start, wanted, total);
+    StoreMasked(sum.out + start, wanted, total);
   }
 }
 
