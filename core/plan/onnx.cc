@@ -241,8 +241,6 @@ Status ResizeAxis(const OnnxResize& onnx, size_t i, const Fraction& scale, Axis&
   if (crops) {
     sampling.position = CropLine(roi_begin, roi_end, n, m);
     axis.computed = OutputsInside(sampling.position, n, m);
-  } else if (mode == CoordinateMode::kAlignCorners && by_sizes) {
-    sampling.position = PositionLine(mode, n, m, {m, n});
   } else {
     sampling.position = PositionLine(mode, n, m, scale);
   }
@@ -269,7 +267,7 @@ Line PositionLine(CoordinateMode mode, int64_t input_length, int64_t output_leng
     case CoordinateMode::kHalfPixelSymmetric:
       return {q * 2, q - p + p * input_length - q * output_length, p * 2};
     case CoordinateMode::kAlignCorners:
-      return output_length == 1 ? Line{} : Line{q * (input_length - 1), 0, p * input_length - q};
+      return output_length == 1 ? Line{} : Line{input_length - 1, 0, output_length - 1};
     default:
       if (mode == CoordinateMode::kPytorchHalfPixel && output_length == 1) return {};
       return {q * 2, q - p, p * 2};

@@ -47,9 +47,11 @@ def test_a_fitted_width_rounds_an_exact_half_up(resize, shape, fitted):
     assert got.shape == fitted
 
 
-def test_align_corners_with_scales_uses_the_fractional_length(resize):
-    got = resize(ramp(4), mode="linear", scales=[0.6], **ALIGN_CORNERS)
-    assert_close(got, [0, 3 / (4 * as_float32(0.6) - 1)])
+@pytest.mark.parametrize(("scale", "expected"), [(0.6, [0, 3]), (1.4, [0, 0.75, 1.5, 2.25, 3])])
+def test_align_corners_with_scales_uses_the_output_length(resize, reference, scale, expected):
+    fields = {"mode": "linear", "scales": [scale], **ALIGN_CORNERS}
+    assert_close(resize(ramp(4), **fields), expected)
+    assert_close(reference(ramp(4), **fields), expected)
 
 
 def test_align_corners_with_a_policy_uses_the_output_length(resize):

@@ -105,7 +105,7 @@ struct OnnxAxis {
       case CoordinateMode::kTfHalfPixelForNn:
         return (j + kHalf) / s;
       case CoordinateMode::kAlignCorners:
-        return m == 1 ? 0 : Rational(j * (n - 1)) / ((onnx.scales.empty() ? m : n * s) - 1);
+        return m == 1 ? 0 : Rational(j * (n - 1), m - 1);
       default:
         return (roi_begin + (m == 1 ? kHalf : Rational(j, m - 1)) * (roi_end - roi_begin)) *
                (n - 1);
