@@ -12,7 +12,8 @@ add_library(halfpixel_kernels STATIC
   kernels/scalar/convert.cc
   kernels/scalar/horizontal.cc
   kernels/scalar/pick.cc
-  kernels/scalar/vertical.cc)
+  kernels/scalar/vertical.cc
+  kernels/scalar/zero_taps.cc)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(halfpixel_kernels PRIVATE
     kernels/avx2/alpha.cc

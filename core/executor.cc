@@ -19,6 +19,7 @@
 #include "core/cpu/worker.h"
 #include "core/cuda/lower.h"
 #include "core/cuda/offloader.h"
+#include "core/out_of_memory.h"
 #include "core/plan_state.h"
 
 namespace halfpixel {
@@ -195,8 +196,8 @@ Status Executor::Run(const Plan& plan, std::span<const std::byte> input,
   try {
     if (impl_->RunTiles(task, work)) return {};
   } catch (const std::bad_alloc&) {
-    return LimitExceeded("resize: out of memory for up to ", cost.scratch_bytes,
-                         " bytes of scratch");
+    return internal::OutOfMemory("resize: out of memory for up to ", cost.scratch_bytes,
+                                 " bytes of scratch");
   }
   return internal::Stopped();
 }
@@ -211,8 +212,8 @@ Status Executor::Run(const Plan& plan, RowSource& input, std::span<std::byte> ou
   try {
     return internal::StreamRows(state, impl_->kernels, input, output.data(), should_stop);
   } catch (const std::bad_alloc&) {
-    return LimitExceeded("resize: out of memory for up to ", *cost.row_source_bytes,
-                         " bytes of rows");
+    return internal::OutOfMemory("resize: out of memory for up to ", *cost.row_source_bytes,
+                                 " bytes of rows");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "core/base/errors.h"
+#include "core/out_of_memory.h"
 #include "core/plan/cost.h"
 #include "core/plan_state.h"
 
@@ -38,7 +39,8 @@ StatusOr<Plan> Plan::Create(const ResizeSpec& spec) {
     return Plan(std::make_shared<internal::PlanState>(std::move(resolution),
                                                       internal::ProgramOf(spec, request)));
   } catch (const std::bad_alloc&) {
-    return LimitExceeded("resize: out of memory for up to ", table_bytes, " bytes of tap tables");
+    return internal::OutOfMemory("resize: out of memory for up to ", table_bytes,
+                                 " bytes of tap tables");
   }
 }
 

@@ -9,7 +9,7 @@ size_t BytesOf(const Vectors&... vectors) {
 }
 
 size_t BytesIn(const Pass& pass) {
-  return BytesOf(pass.first, pass.count) +
+  return BytesOf(pass.first, pass.count, pass.zero_taps) +
          std::visit([](const auto& weights) { return BytesOf(weights); }, pass.weights);
 }
 

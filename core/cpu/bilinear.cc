@@ -25,7 +25,7 @@ bool Interpolates(const Pass& pass) {
 }
 
 bool HasItsArithmetic(const Program& program) {
-  if (program.blends() || program.premultiply) return false;
+  if (program.blends() || program.premultiply || program.has_zero_taps()) return false;
   if (program.sample == DType::kUint8) return !program.real && program.y.fixed == kFirstOfTwoPasses;
   return program.real == DType::kFloat32 && SampleBytes(program.sample) <= 2 &&
          program.horizontal_first && program.store.is_plain() && !program.rounds_between_passes;

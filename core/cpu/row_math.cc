@@ -54,12 +54,40 @@ void RowMath::SumReals(const RowSum* sums, const Strip& strip, DType from, size_
   scalar::VerticalReal<Float128>(sums, strip, from, samples);
 }
 
-void RowMath::Vertical(const RowSum* sums, const Band& band, const Strip& strip,
-                       size_t samples) const {
+// Only a library's sampling has zero taps, and that never runs from the bottom up.
+template <typename Real>
+void RowMath::AddVerticalZeroTaps(const RowSum* sums, int64_t first_output, const Strip& strip,
+                                  size_t samples) const {
+  const Pass& y = program_.y;
+  for (int row = 0; row < strip.rows; ++row) {
+    scalar::VerticalZeroTaps(sums[row], &y.zero_taps[(first_output + row) * y.stride],
+                             strip.in[row], schedule_.vertical_from,
+                             reinterpret_cast<Real*>(strip.out[row]), samples);
+  }
+}
+
+template <typename Real>
+void RowMath::AddHorizontalZeroTaps(const RowTaps<Real>& taps, const Band& band,
+                                    const Strip& strip) const {
+  const Pass& x = program_.x;
+  if (x.zero_taps.empty()) return;
+  for (int row = 0; row < strip.rows; ++row) {
+    scalar::HorizontalZeroTaps(taps, &x.zero_taps[band.outputs.begin * x.stride],
+                               reinterpret_cast<const Real*>(strip.in[row]),
+                               reinterpret_cast<Real*>(strip.out[row]));
+  }
+}
+
+void RowMath::Vertical(const RowSum* sums, int64_t first_output, const Band& band,
+                       const Strip& strip, size_t samples) const {
   if (schedule_.is_bilinear)
     return kernels_.bilinear(std::get<BilinearTable>(band.horizontal), sums, strip);
-  if (program_.real) return SumReals(sums, strip, schedule_.vertical_from, samples);
-  kernels_.vertical_fixed(sums, strip, program_.y.fixed, samples);
+  if (!program_.real) return kernels_.vertical_fixed(sums, strip, program_.y.fixed, samples);
+  SumReals(sums, strip, schedule_.vertical_from, samples);
+  if (program_.y.zero_taps.empty()) return;
+  program_.real == DType::kFloat32
+      ? AddVerticalZeroTaps<float>(sums, first_output, strip, samples)
+      : AddVerticalZeroTaps<double>(sums, first_output, strip, samples);
 }
 
 void RowMath::Horizontal(const Band& band, const Strip& strip) const {
@@ -69,8 +97,10 @@ void RowMath::Horizontal(const Band& band, const Strip& strip) const {
     kernels_.horizontal_fixed(*fixed, strip);
   } else if (const auto* floats = std::get_if<RealTable<float>>(&band.horizontal)) {
     kernels_.horizontal_float(*floats, strip, transposed_);
+    AddHorizontalZeroTaps(floats->taps, band, strip);
   } else if (const auto* doubles = std::get_if<RealTable<double>>(&band.horizontal)) {
     scalar::HorizontalReal(*doubles, strip);
+    AddHorizontalZeroTaps(doubles->taps, band, strip);
   } else {
     scalar::HorizontalReal(std::get<RealTable<Float128>>(band.horizontal), strip);
   }

@@ -20,10 +20,17 @@ class RowMath {
   // `pixels` is the width of the rows that come in.
   void Apply(const Step& step, const Band& band, const Strip& strip, size_t pixels) const;
 
-  void Vertical(const RowSum* sums, const Band& band, const Strip& strip, size_t samples) const;
+  // `sums` are those of the output rows from `first_output` on.
+  void Vertical(const RowSum* sums, int64_t first_output, const Band& band, const Strip& strip,
+                size_t samples) const;
 
  private:
   void Horizontal(const Band& band, const Strip& strip) const;
+  template <typename Real>
+  void AddVerticalZeroTaps(const RowSum* sums, int64_t first_output, const Strip& strip,
+                           size_t samples) const;
+  template <typename Real>
+  void AddHorizontalZeroTaps(const RowTaps<Real>& taps, const Band& band, const Strip& strip) const;
   void SumReals(const RowSum* sums, const Strip& strip, DType from, size_t samples) const;
   void Store(const std::byte* in, DType to, std::byte* out, size_t samples) const;
 

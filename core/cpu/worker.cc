@@ -190,7 +190,7 @@ void Worker::SumRows(Range positions, const Targets& targets, size_t samples) {
       while (end_rank[end - 1] > unfilled_ranks_.begin) --end;
     }
     math_.Vertical(
-        sums_.From(begin), *band_,
+        sums_.From(begin), begin, *band_,
         {sum_origins_.data(), &targets[begin - positions.begin], static_cast<int>(end - begin)},
         samples);
     begin = end;

@@ -28,7 +28,7 @@ Status CheckPointer(size_t item, const char* name, const void* data, int64_t byt
 }  // namespace
 
 StatusOr<CudaPlan> CudaPlan::Create(const Plan& plan) {
-  HP_RETURN_IF_ERROR(cuda::CheckType(plan));
+  HP_RETURN_IF_ERROR(cuda::CheckArithmetic(plan));
   HP_ASSIGN_OR_RETURN(cuda::Lowered lowered,
                       cuda::Lower(plan.state().program, plan.resolution().cost.input_bytes));
   auto state = std::make_shared<State>(State{plan, 0, std::move(lowered.parts)});

@@ -306,7 +306,11 @@ bool RunsOnDevice(DType type) {
   return type != DType::kBool && !IsComplex(type) && FitsFloat32(type);
 }
 
-Status CheckType(const Plan& plan) {
+Status CheckArithmetic(const Plan& plan) {
+  if (plan.state().program.has_zero_taps()) {
+    return BeyondKernels(
+        "spatial.like: a GPU does not multiply floats by this library's zero weights");
+  }
   // A program sees a complex number as two floats.
   const DType output = plan.resolution().output.dtype;
   const DType type = IsComplex(output) ? output : plan.state().program.sample;

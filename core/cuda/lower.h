@@ -29,15 +29,15 @@ struct Lowered {
 // The seven element types that have kernels.
 bool RunsOnDevice(DType type);
 
-// Fails with kUnimplemented, naming the type, unless the plan's is one of them.
-Status CheckType(const Plan& plan);
+// Fails with kUnimplemented unless the plan's type is one of them and it has no zero taps.
+Status CheckArithmetic(const Plan& plan);
 
 // Fails with kUnimplemented if the tables for the program's filters and picks could take more than
 // `most_bytes`. It does not build them.
 Status CheckTableSize(const Program& program, int64_t most_bytes);
 
-// Requires one of those types. Fails with kUnimplemented if the program is beyond the kernels.
-// `shape`, for tests and tuning, overrides the choice of tile.
+// Requires that CheckArithmetic passes. Fails with kUnimplemented if the program is beyond the
+// kernels. `shape`, for tests and tuning, overrides the choice of tile.
 StatusOr<Lowered> Lower(Program program, int64_t input_bytes,
                         std::optional<TileShape> shape = std::nullopt);
 

@@ -5,6 +5,7 @@
 
 #include "core/base/errors.h"
 #include "core/cuda/lower.h"
+#include "core/out_of_memory.h"
 #include "core/plan_state.h"
 
 namespace halfpixel::internal::cuda {
@@ -58,7 +59,7 @@ Status Offloader::TakeEverything() {
 bool Offloader::Wants(const Plan& plan) {
   if (takes_everything_) return true;
   const double gain = ExpectedGain(plan, threads_);
-  if (gain <= 0 || !CheckType(plan).ok()) return false;
+  if (gain <= 0 || !CheckArithmetic(plan).ok()) return false;
   // One item opens the device. Others stay on the CPU meanwhile, and for good if that fails.
   if (!tried_to_open_ && (forgone_seconds_ += gain) >= kOpeningSeconds &&
       !tried_to_open_.exchange(true) && !Open().ok()) {
@@ -75,7 +76,7 @@ std::optional<Status> Offloader::Run(const Plan& plan, std::span<const std::byte
     if (!Wants(plan)) return std::nullopt;
     status = pipeline_->Run(plan, input, output, should_stop);
   } catch (const std::bad_alloc&) {
-    status = LimitExceeded("resize: out of host memory for the GPU's tables");
+    status = OutOfMemory("resize: out of host memory for the GPU's tables");
   }
   if (status.ok()) ++items_;
   if (status.ok() || status.code() == StatusCode::kCancelled) return status;

@@ -11,6 +11,7 @@
 #include "core/cpu/worker.h"
 #include "core/cuda/lower.h"
 #include "core/cuda/reshape.h"
+#include "core/out_of_memory.h"
 #include "core/plan_state.h"
 
 namespace halfpixel::internal::cuda {
@@ -108,13 +109,13 @@ Status Pipeline::Move(const Transfer& transfer, const std::function<bool()>& sho
       ran_out = true;
     }
   });
-  if (ran_out) return LimitExceeded("resize: out of host memory for the GPU's copies");
+  if (ran_out) return OutOfMemory("resize: out of host memory for the GPU's copies");
   return result;
 }
 
 Status Pipeline::Run(const Plan& plan, std::span<const std::byte> input,
                      std::span<std::byte> output, const std::function<bool()>& should_stop) {
-  HP_RETURN_IF_ERROR(CheckType(plan));
+  HP_RETURN_IF_ERROR(CheckArithmetic(plan));
   if (output.empty()) return {};
   HP_RETURN_IF_ERROR(CheckTableSize(plan.state().program, kMostTableBytes));
   Program program = plan.state().program;

@@ -38,7 +38,7 @@ struct ExactSampling {
 // Sampling by a library's own floating-point formulas, rounding errors included.
 struct LibrarySampling {
   enum class Formula {
-    kPillowNearest,
+    kPillowNearest,    // Also OpenCV 5's NEAREST_EXACT.
     kPillowNearest16,  // 16-bit images take another route through Pillow.
     kPillowFilter,
     kTorchNearest,
@@ -48,7 +48,7 @@ struct LibrarySampling {
     kTorchInterpolate,
     kTorchArea,
     kOpenCvNearest,
-    kOpenCvNearestExact,
+    kOpenCv4NearestExact,
     kOpenCvInterpolate,  // With Kernel::kArea, what OpenCV does for "area" when a side grows.
     kOpenCvArea,
     kOpenCvBlockSum,  // Unnormalised: the store divides.
@@ -58,7 +58,8 @@ struct LibrarySampling {
   Kernel kernel = Kernel::kNearest;
   bool in_float32 = false;  // PyTorch computes positions in the tensor's own precision.
   bool align_corners = false;
-  bool vertical = false;  // OpenCV treats the edges of the two axes differently.
+  bool vertical = false;         // OpenCV treats the edges of the two axes differently.
+  bool keeps_zero_taps = false;  // The samples may be NaN or infinite, so those taps matter.
 };
 
 struct Copy {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/plan/taps.h"
 
@@ -10,13 +11,32 @@ namespace {
 
 // Estimates are in double, which cannot overflow here.
 struct Extent {
-  double inputs = 1;
+  double inputs = 1;  // From the first that is read to the last.
   double outputs = 1;
   double taps = 1;
   bool filters = false;
+  double gap = 0;  // No two outputs' taps are closer than this.
 
   double inputs_read() const { return std::min(inputs, outputs * taps); }
 };
+
+// How much two outputs' taps may be closer, or reach further, than their exact positions.
+double Blur(const Axis& axis) {
+  const auto taps = static_cast<double>(axis.MaxTaps() + 2);
+  if (!std::holds_alternative<LibrarySampling>(axis.sampling)) return taps;
+  // Libraries compute positions in float32, and OpenCV 4 rounds its step to 16 fraction bits.
+  return taps + static_cast<double>(axis.input.size()) * 0x1p-20 +
+         static_cast<double>(axis.computed.size()) * 0x1p-16;
+}
+
+// From the first input that the computed outputs read to the last.
+double InputSpan(const Axis& axis) {
+  // With one output, a roi may make the scale infinite.
+  const double travel = axis.computed.size() > 1
+                            ? static_cast<double>(axis.computed.size() - 1) * std::abs(axis.scale)
+                            : 0;
+  return std::min(static_cast<double>(axis.input.size()), travel + Blur(axis));
+}
 
 enum class Outputs { kComputed, kBeforeCrop };
 
@@ -27,7 +47,12 @@ Extent ExtentOf(const Request& request, const Dimension& dimension,
   const Axis& axis = request.axes[dimension.axis];
   extent.taps = static_cast<double>(std::min(axis.MaxTaps(), axis.input.size() + 1));
   extent.filters = axis.is_filtered();
-  if (which == Outputs::kBeforeCrop) extent.outputs = static_cast<double>(axis.resized_length);
+  if (which == Outputs::kBeforeCrop) {
+    extent.outputs = static_cast<double>(axis.resized_length);
+  } else {
+    extent.inputs = InputSpan(axis);
+    extent.gap = std::abs(axis.scale) - Blur(axis);
+  }
   return extent;
 }
 
@@ -51,29 +76,49 @@ int64_t Saturate(double value) {
 // The widest type that the request's sums could be in.
 double RealBytes(const Request& request) { return Is64BitInteger(request.dtype) ? 16 : 8; }
 
-// The widest type in a row of scratch. A library's fixed point never widens to real sums.
-double ScratchSampleBytes(const Request& request) {
+bool IsLibraryFixedPoint(const Request& request) {
   using enum Numerics::Scheme;
   const Numerics::Scheme scheme = request.numerics.scheme;
-  const bool is_fixed = scheme == kPillowFixed || scheme == kTorchFixed || scheme == kOpenCvFixed;
-  return is_fixed ? sizeof(float) : RealBytes(request);
+  return scheme == kPillowFixed || scheme == kTorchFixed || scheme == kOpenCvFixed;
 }
 
-void AddTables(const Request& request, double& bytes, double& work) {
-  constexpr double kBigIntegerTap = 4096;  // In multiply-adds.
-  for (const Axis& axis : request.axes) {
-    if (axis.is_copy()) continue;
-    const auto* exact = std::get_if<ExactSampling>(&axis.sampling);
-    const auto outputs = static_cast<double>(exact ? axis.computed.size() : axis.resized_length);
-    const auto stored = static_cast<double>(std::min(axis.MaxTaps(), axis.input.size()) + 1);
-    // The weights as derived and as quantised, and a few indices for each output.
-    bytes += outputs * (96 + (axis.is_filtered() ? 2 * RealBytes(request) * stored : 0));
-    // Lists of the inputs that are read, and one output's working copy of its weights.
-    bytes += 32 * std::min(outputs * stored, static_cast<double>(axis.input.size()));
-    if (exact != nullptr && NeedsBigIntegers(*exact)) {
-      work += kBigIntegerTap * outputs * static_cast<double>(axis.MaxTaps());
-    }
+// The widest type in a row of scratch. A library's fixed point never widens to real sums.
+double ScratchSampleBytes(const Request& request) {
+  if (IsLibraryFixedPoint(request)) return sizeof(float);
+  if (std::any_of(request.axes.begin(), request.axes.end(), std::mem_fn(&Axis::is_filtered))) {
+    return RealBytes(request);
   }
+  return static_cast<double>(
+      std::max({SampleBytes(request.dtype), SampleBytes(request.destination.tensor.dtype),
+                sizeof(int16_t)}));
+}
+
+// The time to make taps that no table keeps, in multiply-adds. Table bytes stand for the rest.
+double PlanningWork(const Request& request, const Axis& axis) {
+  constexpr double kBigIntegerTap = 4096;
+  constexpr double kLibraryTap = 256;
+  const auto taps = static_cast<double>(axis.MaxTaps());
+  if (const auto* exact = std::get_if<ExactSampling>(&axis.sampling)) {
+    return NeedsBigIntegers(*exact)
+               ? kBigIntegerTap * static_cast<double>(axis.computed.size()) * taps
+               : 0;
+  }
+  if (request.numerics.scheme != Numerics::Scheme::kTorchFixed) return 0;
+  const int64_t cropped_away = OutputsDecidingTorchBits(axis).size() - axis.computed.size();
+  return kLibraryTap * static_cast<double>(std::max<int64_t>(cropped_away, 0)) * taps;
+}
+
+// Only the outputs that survive the crop get taps.
+double TapTableBytes(const Request& request, const Axis& axis) {
+  const auto outputs = static_cast<double>(axis.computed.size());
+  if (!axis.is_filtered()) return 8 * outputs;
+  const auto stored = static_cast<double>(std::min(axis.MaxTaps(), axis.input.size()) + 1);
+  const auto* library = std::get_if<LibrarySampling>(&axis.sampling);
+  const double flag_bytes = library != nullptr && library->keeps_zero_taps ? 1 : 0;
+  // The weights as derived and as quantised, and a few indices for each output. Then lists of the
+  // inputs that are read, and one output's working copy of its weights.
+  return outputs * (96 + 2 * (RealBytes(request) + flag_bytes) * stored) +
+         32 * std::min(outputs * stored, InputSpan(axis));
 }
 
 // The vector kernels' copy of the horizontal table, and the tables that rearrange a row.
@@ -83,12 +128,20 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   const auto sample_bytes = static_cast<double>(SampleBytes(SampleTypeOf(request.dtype)));
   constexpr double kBandBytes = 1024;
   constexpr double kShuffleBytesPerByte = 8;
-  double bytes =
-      kBandBytes * (1 + 2 * std::max(x.inputs, x.outputs) * channels / kNarrowBandSamples);
+  double bytes = kBandBytes * std::min(x.outputs, 1 + 2 * std::max(x.inputs, x.outputs) * channels /
+                                                          kNarrowBandSamples);
   if (traversal.x.axis >= 0) {
     const double weights = x.filters ? 4 * (x.taps + 10) * std::clamp(channels, 2.0, 8.0) : 0;
-    bytes += (x.outputs + 16) *
-             (8 + weights + kShuffleBytesPerByte * std::min(channels * sample_bytes, 32.0));
+    // Pixels that are picked after a sum are of its type, and only those under a lane have
+    // shuffles.
+    const double pixel_bytes = channels * sample_bytes;
+    const bool picks_sums =
+        ExtentOf(request, traversal.y).filters || PreparesRows(request, traversal);
+    const double shuffled = x.filters           ? std::min(pixel_bytes, 32.0)
+                            : pixel_bytes >= 16 ? 0
+                            : picks_sums        ? 16
+                                                : pixel_bytes;
+    bytes += (x.outputs + 16) * (8 + weights + kShuffleBytesPerByte * shuffled);
   }
   if (request.destination.rearranges) {
     bytes += (x.outputs + 16) * channels * (4 + kShuffleBytesPerByte * sample_bytes);
@@ -105,13 +158,18 @@ struct Banding {
   double sample_bytes;
 };
 
+bool MayBeFixedPoint(const Request& request) {
+  if (request.numerics.scheme != Numerics::Scheme::kAccurate) return IsLibraryFixedPoint(request);
+  return request.dtype == DType::kUint8 && !request.precise && !request.numerics.premultiply;
+}
+
 // The largest of bytes(banding).
 template <typename Bytes>
-double AtWorstBanding(const Request& request, Bytes bytes) {
+double AtWorstBanding(const Request& request, const Traversal& traversal, Bytes bytes) {
   const double widest = ScratchSampleBytes(request);
   const double most =
       std::max(bytes(Banding{kNarrowBandSamples, widest}), bytes(Banding{kBandSamples, widest}));
-  if (request.dtype != DType::kUint8) return most;
+  if (!MayBeFixedPoint(request) || !ExtentOf(request, traversal.y).filters) return most;
   const size_t output_bytes = SampleBytes(request.destination.tensor.dtype);
   return std::max(
       most, bytes(Banding{kFixedBandSamples, std::max<double>(sizeof(int16_t), output_bytes)}));
@@ -122,7 +180,8 @@ double ScratchBytes(const Request& request, const Traversal& traversal, bool hor
   const Extent x = ExtentOf(request, traversal.x);
   const Extent y = ExtentOf(request, traversal.y);
   const auto channels = static_cast<double>(traversal.inner.length);
-  const double band = std::max(banding.samples, kBandWindows * x.taps * channels);
+  double band = std::max(banding.samples, kBandWindows * x.taps * channels);
+  if (x.gap * channels > band) band = x.taps * channels;  // Each output is a band of its own.
   const double slack = (x.taps + 8) * channels + 128;
   const double input_row = banding.sample_bytes * (std::min(band, x.inputs * channels) + slack);
   const double output_row = banding.sample_bytes * (std::min(band, x.outputs * channels) + slack);
@@ -130,7 +189,8 @@ double ScratchBytes(const Request& request, const Traversal& traversal, bool hor
   // Three strips to work in, and a transposed one of float32.
   double bytes = (3 * rows + kLeastStripRows / 2.0) * std::max(input_row, output_row);
   if (y.filters && (horizontal_first || PreparesRows(request, traversal))) {
-    bytes += (y.taps + 2 * kLeastStripRows) * (horizontal_first ? output_row : input_row);
+    bytes += std::min(y.taps + 2 * kLeastStripRows, y.inputs_read()) *
+             (horizontal_first ? output_row : input_row);
   }
   constexpr double kBytesPerTap = 64;  // Row pointers and weights.
   return bytes + 4 * kNarrowStripBytes + kBytesPerTap * (y.taps + BlendTaps(request, traversal));
@@ -187,12 +247,14 @@ double RowSourceBytes(const Request& request, const Traversal& traversal, bool h
   const auto channels = static_cast<double>(traversal.inner.length);
   const auto row_bytes =
       static_cast<int64_t>(traversal.y.input_stride * SampleBytes(request.dtype));
-  const double rows = static_cast<double>(RowsPerChunk(row_bytes)) +
-                      (horizontal_first && y.taps > 2 ? 0 : y.taps + 2);
+  const double rows = std::min(static_cast<double>(RowsPerChunk(row_bytes)) +
+                                   (horizontal_first && y.taps > 2 ? 0 : y.taps + 2),
+                               static_cast<double>(traversal.y.input_length));
   // Every band has a worker. Bands overlap, by at most a part of their width.
-  const double workers = AtWorstBanding(request, [&](Banding banding) {
+  const double workers = AtWorstBanding(request, traversal, [&](Banding banding) {
     const double band = std::max(banding.samples / channels, kBandWindows * (x.taps - 1));
-    const double bands = 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7));
+    const double bands =
+        std::min(x.outputs, 1 + std::floor(std::max(x.inputs, x.outputs) / (band * 0.7)));
     return bands * (ScratchBytes(request, traversal, horizontal_first, banding) + 1024);
   });
   const double slack = (2 * x.taps + 16) * channels * RealBytes(request) + 256;
@@ -244,10 +306,14 @@ Cost CostOf(const ResizeSpec& spec, const Request& request) {
   if (request.computes_anything()) {
     const Traversal traversal = TraversalOf(request);
     const bool horizontal_first = IsHorizontalFirst(request, traversal);
-    AddTables(request, table_bytes, work);
+    for (const Axis& axis : request.axes) {
+      if (axis.is_copy()) continue;
+      table_bytes += TapTableBytes(request, axis);
+      work += PlanningWork(request, axis);
+    }
     table_bytes += LaneTableBytes(request, traversal);
     work += MultiplyAdds(request, traversal, horizontal_first);
-    double scratch_bytes = AtWorstBanding(request, [&](Banding banding) {
+    double scratch_bytes = AtWorstBanding(request, traversal, [&](Banding banding) {
       return ScratchBytes(request, traversal, horizontal_first, banding);
     });
     AddFoldedPlanes(request, traversal, table_bytes, scratch_bytes);

@@ -13,9 +13,25 @@ using Formula = LibrarySampling::Formula;
 
 int64_t Floor(double x) { return static_cast<int64_t>(std::floor(x)); }
 
-double Sinc(double x) {
-  const double angle = x * std::numbers::pi;
+template <typename Real>
+Real Sinc(Real x) {
+  const Real angle = x * std::numbers::pi_v<Real>;
   return x == 0 ? 1 : std::sin(angle) / angle;
+}
+
+// The result of x += step, `count` times. Between two powers of two, every addition after the first
+// rounds alike, so those are made at once.
+double AddRepeatedly(double x, double step, int64_t count) {
+  while (count > 0) {
+    const double limit = std::ldexp(2.0, std::ilogb(x));
+    x += step;
+    --count;
+    const double increment = (x + step) - x;
+    const int64_t alike = std::clamp<int64_t>(Floor((limit - x) / increment) - 1, 0, count);
+    x += static_cast<double>(alike) * increment;
+    count -= alike;
+  }
+  return x;
 }
 
 // Keys' cubic within distance 1, and from 1 to 2.
@@ -45,7 +61,7 @@ Real WindowKernel(Kernel kernel, Real x) {
       if (x == 0) return 1;
       return std::abs(x) < 1 ? Sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi)) : 0;
     case Kernel::kLanczos3:
-      return x >= -3 && x < 3 ? Sinc(x) * Sinc(x / 3) : 0;
+      return x >= -3 && x < 3 ? Sinc(x) * Sinc(x / 3.0) : 0;
     default:
       return LinearOrCubic<Real>(kernel, x, -0.5);
   }
@@ -85,9 +101,9 @@ class LibrarySampler {
   // Pillow accumulates the position, so its error depends on every output before.
   void PillowNearest() {
     const auto step = Step<double>();
-    double x = step / 2;
-    for (int64_t j = 0; j < outputs_.end; ++j) {
-      if (j >= outputs_.begin) builder_.Pick(Floor(x));
+    double x = AddRepeatedly(step / 2, step, outputs_.begin);
+    for (int64_t j = outputs_.begin; j < outputs_.end; ++j) {
+      builder_.Pick(Floor(x));
       x += step;
     }
   }
@@ -153,6 +169,10 @@ class LibrarySampler {
 
   template <typename Real>
   void TorchInterpolate(int64_t j) {
+    if (m_ == n_ && sampling_.kernel == Kernel::kLinear) {  // Both taps read the same sample.
+      builder_.Add(j, 1);
+      return builder_.Add(j, 0);
+    }
     const auto output = static_cast<Real>(j);
     Real x = 0;
     if (!sampling_.align_corners) {
@@ -190,7 +210,11 @@ class LibrarySampler {
 
   void OpenCvLinear(int64_t j) {
     const auto [whole, fraction] = OpenCvPositionOf(j);
-    if (!sampling_.vertical && (whole < 0 || whole >= n_ - 1)) return builder_.Add(whole, 1);
+    if (!sampling_.vertical && (whole < 0 || whole >= n_ - 1)) {
+      builder_.Add(whole, 1);
+      if (whole < 0 && n_ > 1) builder_.Add(1, 0);
+      return;
+    }
     // Above and below the picture it blends the edge row with itself, rounding each product.
     const int64_t upper = std::min(whole, n_ - 1);
     builder_.AddUnclamped(upper, 1 - fraction);

@@ -14,6 +14,7 @@ using Scheme = Numerics::Scheme;
 
 template <typename Real>
 bool OnlyPicks(const Taps<Real>& taps) {
+  if (!taps.zero_taps.empty()) return false;
   for (size_t j = 0; j < taps.count.size(); ++j) {
     if (taps.count[j] != 1 || taps.weights[j * taps.stride] != 1) return false;
   }
@@ -39,26 +40,49 @@ void TakeIndices(Taps<Real>& taps, bool may_simplify, Pass& pass) {
   pass.stride = *std::max_element(pass.count.begin(), pass.count.end());
 }
 
-template <typename Weight, typename Real>
-void TakeWeights(const Taps<Real>& taps, Pass& pass) {
-  auto& weights = pass.weights.emplace<std::vector<Weight>>(pass.length * pass.stride);
+// Copies a table of values for each tap to the pass's own, shorter stride.
+template <typename To, typename From>
+std::vector<To> WithPassStride(const std::vector<From>& values, size_t stride, const Pass& pass) {
+  std::vector<To> result(pass.length * pass.stride);
   for (int64_t j = 0; j < pass.length; ++j) {
     for (int32_t k = 0; k < pass.count[j]; ++k) {
-      weights[j * pass.stride + k] = static_cast<Weight>(taps.weights[j * taps.stride + k]);
+      result[j * pass.stride + k] = static_cast<To>(values[j * stride + k]);
     }
   }
+  return result;
+}
+
+template <typename Weight, typename Real>
+void TakeWeights(const Taps<Real>& taps, Pass& pass) {
+  pass.weights = WithPassStride<Weight>(taps.weights, taps.stride, pass);
+  if (taps.zero_taps.empty()) return;
+  pass.zero_taps = WithPassStride<uint8_t>(taps.zero_taps, taps.stride, pass);
+}
+
+double PeakWeight(const Taps<double>& taps) {
+  return *std::max_element(taps.weights.begin(), taps.weights.end());
+}
+
+// Makes the taps of `outputs` in parts, none larger than the computed outputs' table.
+double PeakWeight(const Axis& axis, Range outputs) {
+  double peak = 0;
+  for (int64_t begin = outputs.begin; begin < outputs.end; begin += axis.computed.size()) {
+    const Range part{begin, std::min(begin + axis.computed.size(), outputs.end)};
+    peak = std::max(peak, PeakWeight(LibraryTaps(axis, part)));
+  }
+  return peak;
 }
 
 PendingFilter TapsOf(const Axis& axis, Scheme scheme, Pass& pass) {
   if (std::holds_alternative<ExactSampling>(axis.sampling)) return {&pass, ExactTaps<double>(axis)};
-  PendingFilter filter{&pass, LibraryTaps(axis, axis.computed)};
+  double peak = 0;
   if (scheme == Scheme::kTorchFixed) {
-    const Range all{0, axis.resized_length};
-    const auto peak = [](const Taps<double>& taps) {
-      return *std::max_element(taps.weights.begin(), taps.weights.end());
-    };
-    filter.peak_weight = axis.computed == all ? peak(filter.taps) : peak(LibraryTaps(axis, all));
+    const Range deciding = OutputsDecidingTorchBits(axis);
+    peak = std::max(PeakWeight(axis, {0, std::min(deciding.end, axis.computed.begin)}),
+                    PeakWeight(axis, {axis.computed.end, deciding.end}));
   }
+  PendingFilter filter{&pass, LibraryTaps(axis, axis.computed)};
+  if (scheme == Scheme::kTorchFixed) filter.peak_weight = std::max(peak, PeakWeight(filter.taps));
   return filter;
 }
 

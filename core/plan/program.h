@@ -23,6 +23,9 @@ struct Pass : Dimension {
   size_t stride = 0;           // The largest count.
   std::variant<std::vector<int32_t>, std::vector<float>, std::vector<double>, std::vector<Float128>>
       weights;
+  // Laid out as the weights; empty if none is set. A set tap also adds 0 * its sample to the sum.
+  // That changes no finite result, and puts NaN where a library's zero weights put it.
+  std::vector<uint8_t> zero_taps;
   FixedFormat fixed;
 
   bool filters() const { return kind == Kind::kFilter; }
@@ -62,6 +65,7 @@ struct Program {
   std::vector<Fill> fills;
 
   bool blends() const;
+  bool has_zero_taps() const { return !x.zero_taps.empty() || !y.zero_taps.empty(); }
 };
 
 Program ProgramOf(const ResizeSpec& spec, const Request& request);

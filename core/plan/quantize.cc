@@ -36,7 +36,9 @@ Magnitudes MagnitudesOf(const PendingFilter& filter) {
   Magnitudes largest;
   for (int64_t j = 0; j < filter.pass->length; ++j) {
     Magnitudes own;
-    for (const double weight : filter.Of(j)) {
+    std::span<const double> weights = filter.Of(j);
+    while (weights.size() > 1 && weights.back() == 0) weights = weights.first(weights.size() - 1);
+    for (const double weight : weights) {
       own.gain += std::abs(weight);
       own.partial_sums += own.gain;
     }

@@ -11,7 +11,7 @@ namespace halfpixel::internal {
 // A filter pass whose indices are set, with its weights still in float64.
 struct PendingFilter {
   Pass* pass;
-  Taps<double> taps;       // Only `stride` and `weights`; the rest has moved to the pass.
+  Taps<double> taps;       // `first` and `count` have moved to the pass.
   double peak_weight = 0;  // Over the whole axis, cropped outputs too. For PyTorch.
 
   std::span<const double> Of(int64_t output) const {

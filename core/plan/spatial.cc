@@ -35,6 +35,10 @@ bool IsAnyOf(T value, std::initializer_list<T> choices) {
   return std::find(choices.begin(), choices.end(), value) != choices.end();
 }
 
+bool IsPillow(std::optional<Library> like) {
+  return like == Library::kPillow12 || like == Library::kPillow13;
+}
+
 // Chooses how to sample a picture whose resized lengths are already set.
 class SamplingChooser {
  public:
@@ -45,7 +49,7 @@ class SamplingChooser {
         numerics_(request.numerics),
         width_(request.axes[request.picture->width]),
         height_(request.axes[request.picture->height]),
-        smooth_by_default_(!spatial.like || spatial.like == Library::kPillow),
+        smooth_by_default_(!spatial.like || IsPillow(spatial.like)),
         filter_(spatial.filter.value_or(smooth_by_default_ ? Filter::kCubic : Filter::kLinear)),
         kernel_(FactsOf(filter_).kernel),
         antialias_(spatial.antialias.value_or(smooth_by_default_)) {}
@@ -65,7 +69,7 @@ class SamplingChooser {
       return InvalidRecipe(
           "precise: cannot be used with spatial.like, which rounds as that library does");
     }
-    if (spatial_.like == Library::kPillow) return LikePillow();
+    if (IsPillow(spatial_.like)) return LikePillow();
     return spatial_.like == Library::kTorch ? LikeTorch() : LikeOpenCv();
   }
 
@@ -79,7 +83,7 @@ class SamplingChooser {
 
   template <typename... Parts>
   Status Refuse(const char* field, const Parts&... what) const {
-    const char* library = spatial_.like == Library::kPillow  ? "pillow"
+    const char* library = IsPillow(spatial_.like)            ? "pillow"
                           : spatial_.like == Library::kTorch ? "torch"
                                                              : "opencv";
     return InvalidRecipe(field, ": cannot reproduce ", what..., " like ", library);
@@ -112,11 +116,34 @@ class SamplingChooser {
     return {};
   }
 
-  void SampleChangedAxes(LibrarySampling sampling) {
+  void Sample(Axis& axis, LibrarySampling sampling) {
     sampling.kernel = kernel_;
-    if (Changes(width_)) width_.sampling = sampling;
-    sampling.vertical = true;
-    if (Changes(height_)) height_.sampling = sampling;
+    sampling.vertical = &axis == &height_;
+    sampling.keeps_zero_taps = IsFloat(request_.dtype);
+    axis.sampling = sampling;
+  }
+
+  void SampleChangedAxes(const LibrarySampling& sampling) {
+    for (Axis* axis : {&width_, &height_}) {
+      if (Changes(*axis)) Sample(*axis, sampling);
+    }
+  }
+
+  void SampleBothAxes(const LibrarySampling& sampling) {
+    for (Axis* axis : {&width_, &height_}) Sample(*axis, sampling);
+  }
+
+  // For a library that also filters an axis whose length stays. That only spreads NaN.
+  void Interpolate(const LibrarySampling& sampling) {
+    IsFloat(request_.dtype) ? SampleBothAxes(sampling) : SampleChangedAxes(sampling);
+  }
+
+  bool PillowStartsVertically() const {
+    const int64_t rows_lost = height_.input.size() - height_.resized_length;
+    const int64_t columns_lost = width_.input.size() - width_.resized_length;
+    if (rows_lost <= 0) return false;
+    return spatial_.like == Library::kPillow12 ? height_.input.size() > 100 * width_.input.size()
+                                               : rows_lost > 2 * columns_lost;
   }
 
   Status LikePillow() {
@@ -137,10 +164,9 @@ class SamplingChooser {
       return Refuse("spatial.input_layout", "RGBA with channels first");
     }
     SampleChangedAxes({Formula::kPillowFilter});
-    const int64_t rows = height_.input.size();
     numerics_ = {
         .scheme = is_bytes ? Scheme::kPillowFixed : Scheme::kPillowReal,
-        .horizontal_first = rows <= 100 * width_.input.size() || height_.resized_length >= rows,
+        .horizontal_first = !PillowStartsVertically(),
         .premultiply = has_alpha && ChangesSize(),
         .store = {.half_up = dtype == DType::kUint16},
     };
@@ -162,16 +188,20 @@ class SamplingChooser {
                                                      : Formula::kTorchNearestExact});
       return {};
     }
-    if (!interpolates && kernel_ != Kernel::kArea) return RefuseFilter();
-    const bool is_bytes = dtype == DType::kUint8 && interpolates;
+    if (IsAnyOf(kernel_, {Kernel::kBox, Kernel::kHamming})) return RefuseFilter();
+    if (kernel_ == Kernel::kLanczos3 && !antialias_) {
+      return Refuse("spatial.antialias", "lanczos3 without antialiasing");
+    }
+    const bool is_bytes = dtype == DType::kUint8 && kernel_ != Kernel::kArea;
     if (!is_bytes && !IsFloat(dtype)) return RefuseType();
-    SampleChangedAxes({
-        .formula = !interpolates ? Formula::kTorchArea
-                   : antialias_  ? Formula::kTorchAntialias
-                                 : Formula::kTorchInterpolate,
+    const LibrarySampling sampling{
+        .formula = kernel_ == Kernel::kArea ? Formula::kTorchArea
+                   : antialias_             ? Formula::kTorchAntialias
+                                            : Formula::kTorchInterpolate,
         .in_float32 = !is_bytes && dtype != DType::kFloat64,
         .align_corners = spatial_.align_corners,
-    });
+    };
+    interpolates && !antialias_ ? Interpolate(sampling) : SampleChangedAxes(sampling);
     if (is_bytes) numerics_ = {.scheme = Scheme::kTorchFixed, .horizontal_first = true};
     return {};
   }
@@ -179,8 +209,9 @@ class SamplingChooser {
   Status LikeOpenCv() {
     if (spatial_.align_corners) return Refuse("spatial.align_corners", "aligned corners");
     if (kernel_ == Kernel::kNearest) {
-      SampleChangedAxes(
-          {filter_ == Filter::kNearest ? Formula::kOpenCvNearest : Formula::kOpenCvNearestExact});
+      SampleChangedAxes({filter_ == Filter::kNearest          ? Formula::kOpenCvNearest
+                         : spatial_.like == Library::kOpenCv4 ? Formula::kOpenCv4NearestExact
+                                                              : Formula::kPillowNearest});
       return {};
     }
     if (!IsAnyOf(kernel_, {Kernel::kLinear, Kernel::kCubic, Kernel::kArea})) return RefuseFilter();
@@ -191,9 +222,10 @@ class SamplingChooser {
                                   DType::kFloat64})) {
       return RefuseType();
     }
+    if (!ChangesSize()) return {};
     if (kernel_ == Kernel::kCubic) {
-      SampleChangedAxes({Formula::kOpenCvInterpolate});
-    } else if (ChangesSize()) {
+      Interpolate({Formula::kOpenCvInterpolate});
+    } else {
       LikeOpenCvLinearOrArea();
     }
     return {};
@@ -221,10 +253,7 @@ class SamplingChooser {
     if (!averages || (halves_up && dtype == DType::kUint8)) {  // Linear halves bytes the same way.
       if (halves) kernel_ = Kernel::kLinear;
       if (dtype == DType::kUint8) numerics_.scheme = Scheme::kOpenCvFixed;
-      width_.sampling = LibrarySampling{Formula::kOpenCvInterpolate, kernel_};
-      height_.sampling = LibrarySampling{
-          .formula = Formula::kOpenCvInterpolate, .kernel = kernel_, .vertical = true};
-      return;
+      return SampleBothAxes({Formula::kOpenCvInterpolate});
     }
     kernel_ = Kernel::kArea;
     if (block == 0 || IsFloat(dtype)) return SampleChangedAxes({Formula::kOpenCvArea});

@@ -18,7 +18,8 @@ struct Taps {
   std::vector<int32_t> first;
   std::vector<int32_t> count;
   size_t stride = 0;
-  std::vector<Weight> weights;  // Zero past each output's count.
+  std::vector<Weight> weights;     // Zero past each output's count.
+  std::vector<uint8_t> zero_taps;  // As in Pass, but with this stride; or empty.
 
   std::span<const Weight> Of(size_t output) const {
     return {weights.data() + output * stride, static_cast<size_t>(count[output])};
@@ -37,6 +38,8 @@ class TapsBuilder {
     taps_.stride = std::min(axis.MaxTaps(), axis.input.size()) + 1;
     taps_.weights.resize(taps_.stride * outputs);
     row_ = taps_.weights.data();
+    const auto* library = std::get_if<LibrarySampling>(&axis.sampling);
+    keeps_zero_taps_ = library != nullptr && library->keeps_zero_taps;
   }
 
   int64_t capacity() const { return static_cast<int64_t>(taps_.stride); }
@@ -50,11 +53,18 @@ class TapsBuilder {
 
   // Keeps a tap outside the input apart; the executor reads the edge row for it. Vertical only.
   void AddUnclamped(int64_t index, Real weight) {
-    if (weight == 0) return;
+    if (weight == 0 && !keeps_zero_taps_) return;
+    if (weight == 0) index = Clamp(index);
     if (count_ == 0) first_ = static_cast<int32_t>(index);
     count_ = static_cast<int32_t>(index - first_ + 1);
     assert(static_cast<size_t>(count_) <= taps_.stride);
-    row_[count_ - 1] += weight;
+    Real& merged = row_[count_ - 1];
+    // A library multiplies taps that share a sample one by one, so opposite infinities meet.
+    if (keeps_zero_taps_ && (weight == 0 || weight * merged < 0)) {
+      taps_.zero_taps.resize(taps_.weights.size());
+      taps_.zero_taps[&merged - taps_.weights.data()] = 1;
+    }
+    merged += weight;
   }
 
   // Divides this output's weights by their sum, unless that is zero: then it drops them.
@@ -85,6 +95,7 @@ class TapsBuilder {
   }
 
   int64_t last_input_;
+  bool keeps_zero_taps_ = false;
   Taps<Real> taps_;
   Real* row_ = nullptr;
   int32_t first_ = 0;
@@ -97,6 +108,12 @@ Taps<Real> ExactTaps(const Axis& axis);
 
 // The taps of `outputs`, as the library computes them before any quantisation.
 Taps<double> LibraryTaps(const Axis& axis, Range outputs);
+
+// The outputs whose largest weight decides how many bits PyTorch gives the axis's weights, crop or
+// no crop. When enlarging, the first output has a weight of 1 or more, and no weight reaches 2.
+inline Range OutputsDecidingTorchBits(const Axis& axis) {
+  return {0, axis.resized_length > axis.input.size() ? 1 : axis.resized_length};
+}
 
 // Whether ExactTaps must work in integers of unbounded size, about a hundred times slower.
 bool NeedsBigIntegers(const ExactSampling& sampling);

@@ -18,7 +18,7 @@ def preset(w: Workload) -> str:
 
 def recipe_json(w: Workload) -> str:
     """What the item adds to its preset, if it has one."""
-    recipe: dict[str, Any] = {"version": 1}
+    recipe: dict[str, Any] = {}
     if not preset(w):
         recipe |= {"spatial": _spatial(w)} if _is_spatial(w) else {"onnx": _onnx(w)}
     if w.finish == "normalise":

@@ -37,7 +37,7 @@ class Workload:
     coordinates: Literal["half_pixel", "asymmetric", "align_corners"] = "half_pixel"
     cubic_a: float = -0.5
     finish: Literal["none", "normalise", "imagenet", "letterbox", "jpeg"] = "none"
-    like: Library | None = None  # whose bytes halfpixel must give
+    like: Library | None = None  # whose newest release's bytes halfpixel must give
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -116,6 +116,7 @@ _ALL = (
     Workload("K10", "tensor", "f32", 3, _FULL_HD, (224, 224), "cubic", True),
     Workload("K11", "tensor", "f32", 1, (128, 128, 128), (96, 160, 160), "linear"),
     Workload("K12", "tensor", "f32", 64, (16000,), (44100,), "linear"),
+    # On these shapes Pillow 13 runs its passes in the order of Pillow 12 and Pillow-SIMD.
     replace(_K1, name="P1", like="pillow"),
     replace(_K2, name="P2", like="pillow"),
     replace(_K1, name="P3", like="torch"),

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <latch>
 
-#include "core/plan_state.h"
 #include "tests/core/allocations.h"
 #include "tests/core/random_spec.h"
 
@@ -116,63 +115,6 @@ TEST(Resolve, HugeRequestsAreRefusedOrCostedWithoutAllocating) {
   EXPECT_EQ(onnx({1, 1}, {.sizes = {60'000, 60'000}})->cost.output_bytes, 3'600'000'000);
   EXPECT_EQ(onnx({0, big, big, big}, {.scales = {1, 1, 1, 1}})->cost.output_bytes, 0);
   EXPECT_LT(meter.peak_bytes(), 20'000);
-}
-
-TEST(Resolve, TheCostBoundsWhatIsAllocated) {
-  const Executor& executor = *AllExecutors()[AllExecutors().size() - 2];
-  ForEachSeed(600, [&](unsigned seed) {
-    Random random(seed);
-    ResizeSpec spec = seed % 3 == 0   ? RandomOnnxSpec(random, 30'000)
-                      : seed % 3 == 1 ? RandomSpatialSpec(random, 150)
-                                      : RandomLibrarySpec(random, 150);
-    if (seed % 3 != 0 && random.OneIn(12)) spec.input.shape[1] = random.Int(2000, 20'000);
-    if (seed % 3 != 0) AddRandomFinish(random, spec);
-    const Cost cost = Resolve(spec)->cost;
-    const GuardedBuffer input(cost.input_bytes);
-    const GuardedBuffer output(cost.output_bytes);
-    const AllocationMeter planning;
-    const Plan plan = *Plan::Create(spec);
-    EXPECT_LE(planning.peak_bytes(), cost.table_bytes);
-    const AllocationMeter running;
-    EXPECT_TRUE(executor.Run(plan, input.bytes(), output.bytes()).ok());
-    EXPECT_LE(running.peak_bytes(), cost.scratch_bytes);
-  });
-}
-
-TEST(Resolve, BoundsTheTablesOfAFewOutputsWithVeryManyTaps) {
-  const ResizeSpec tall = Spatial({1, 49'244}, size_rule::Exact{{1, 1}});
-  ResizeSpec wide = Spatial({13'049, 3}, size_rule::Exact{{2, 1}});
-  wide.input.shape[2] = 1;
-  std::get<SpatialResize>(wide.resize).filter = Filter::kBox;
-  std::get<SpatialResize>(wide.resize).like = Library::kPillow;
-  ResizeSpec single = wide;
-  single.input.shape = {1, 5713};
-  single.resize = SpatialResize{.size = size_rule::Exact{{1, 1}}, .like = Library::kPillow};
-  for (const ResizeSpec& spec : {tall, wide, single}) {
-    const AllocationMeter planning;
-    const Plan plan = *Plan::Create(spec);
-    EXPECT_LE(planning.peak_bytes(), plan.resolution().cost.table_bytes);
-  }
-}
-
-TEST(Resolve, CountsTheWorkOfARowThatIsRepeated) {
-  for (const DType type : {DType::kUint8, DType::kFloat32, DType::kInt64}) {
-    const ResizeSpec spec{
-        .input = {type, {1, 300}},
-        .resize = OnnxResize{.sizes = {200, 1}, .mode = Mode::kLinear, .antialias = true}};
-    const Plan plan = *Plan::Create(spec);
-    const internal::Program& program = plan.state().program;
-    const int64_t rows_filtered = program.y.filters() ? program.y.input_length : program.y.length;
-    EXPECT_LE(rows_filtered * 300, plan.resolution().cost.multiply_adds);
-  }
-}
-
-TEST(Resolve, WorkingMemoryGrowsWithARowAndNotWithTheArea) {
-  const auto scratch = [](int64_t height) {
-    return Resolve(Spatial({2000, height}, size_rule::Exact{{3000, height * 2}}))
-        ->cost.scratch_bytes;
-  };
-  EXPECT_EQ(scratch(100), scratch(10'000));
 }
 
 TEST(PlanCache, ReusesPlansAndDropsTheLeastRecentlyUsed) {

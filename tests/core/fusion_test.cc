@@ -115,6 +115,26 @@ TEST(Fusion, CropPadNormalizeAndLayout) {
   });
 }
 
+// Pillow's nearest position, and PyTorch's count of weight bits, depend on outputs outside the
+// crop.
+TEST(Fusion, ACropOfALongAxisKeepsALibrarysBytes) {
+  ForEachSeed(150, [](unsigned seed) {
+    Random random(seed);
+    ResizeSpec spec = RandomLibrarySpec(random, 2);
+    auto& spatial = std::get<SpatialResize>(spec.resize);
+    if (seed % 3 == 0) spatial = {.filter = Filter::kNearest, .like = Library::kPillow};
+    // A ratio of small numbers puts many positions on a tie, where the last bit decides.
+    const int64_t unit = random.Int(1, 2000);
+    const int64_t width = unit * random.Int(1, 12);
+    spec.input.shape = {1, unit * random.Int(1, 12), 1};
+    spatial.size = size_rule::Exact{{width, 1}};
+    const Tensor input = Noise(spec.input, random);
+    const Picture resized = Picture::Of(RunEverywhere(spec, input));
+    spec.crop = Crop{{random.Int(1, std::min<int64_t>(width, 200)), 1}};
+    EXPECT_TRUE(RunEverywhere(spec, input).Values() == Finished(resized, spec).values);
+  });
+}
+
 TEST(Fusion, ABatchOfPlanesEqualsItsPicturesOneByOne) {
   ForEachSeed(300, [](unsigned seed) {
     Random random(seed);
@@ -247,6 +267,35 @@ TEST(Fusion, RowsFromASourceGiveTheSameBytes) {
     ++streamed;
   });
   EXPECT_GT(streamed, 0);
+}
+
+// test_libraries.py holds the places against the libraries. Here every way to run must agree.
+TEST(Fusion, ALibrarysZeroWeightsSpreadNanAlikeEverywhere) {
+  ForEachSeed(400, [](unsigned seed) {
+    Random random(seed);
+    ResizeSpec spec = RandomLibrarySpec(random, 40);
+    spec.input.dtype = DType::kFloat32;
+    Size& size = std::get<size_rule::Exact>(std::get<SpatialResize>(spec.resize).size).size;
+    if (random.OneIn(20)) {  // Several bands.
+      spec.input.shape = {4, 9000, 1};
+      size = {random.Of({3000, 9000, 27'000}), 12};
+    }
+    std::vector<Real> values = Noise(spec.input, random).Values();
+    for (int i = 0; i < 6; ++i) {
+      values[random.Int(0, std::ssize(values) - 1)] = random.Of<Real>({NAN, INFINITY, -INFINITY});
+    }
+    const Tensor input = Tensor::Of(spec.input, values);
+    const Picture whole = Picture::Of(RunEverywhere(spec, input));
+    spec.crop = Crop{{random.Int(1, size.width), random.Int(1, size.height)}};
+    const Tensor output = RunEverywhere(spec, input);
+    const Tensor expected = Tensor::Of(output.info, Finished(whole, spec).values);
+    EXPECT_TRUE(SameSamples(DType::kFloat32, output.bytes, expected.bytes));
+
+    StrictSource source(input);
+    const GuardedBuffer streamed(output.bytes.size());
+    EXPECT_TRUE(AllExecutors().back()->Run(*Plan::Create(spec), source, streamed.bytes()).ok());
+    EXPECT_TRUE(SameSamples(DType::kFloat32, streamed.bytes(), expected.bytes));
+  });
 }
 
 // Linear interpolation of a ramp gives each output its own source position.

@@ -135,16 +135,17 @@ ResizeSpec RandomLibrarySpec(Random& random, int64_t side) {
   ResizeSpec spec = RandomSpatialSpec(random, side);
   spec.precise = false;
   auto& spatial = std::get<SpatialResize>(spec.resize);
-  spatial = {.size = spatial.size, .like = static_cast<Library>(random.Int(0, 2))};
+  spatial = {.size = spatial.size, .like = static_cast<Library>(random.Int(0, 4))};
   spec.input.dtype = random.Of({DType::kUint8, DType::kUint8, DType::kUint16, DType::kFloat32});
-  if (spatial.like == Library::kPillow) {
+  if (spatial.like == Library::kPillow12 || spatial.like == Library::kPillow13) {
     spatial.filter = random.Of({kNearest, kLinear, kCubic, kLanczos3, kBox, kHamming});
-  } else if (spatial.like == Library::kOpenCv) {
+  } else if (spatial.like != Library::kTorch) {
     spatial.filter = random.Of({kNearest, kNearestExact, kLinear, kLinear, kCubic, kArea, kArea});
   } else {
     if (spec.input.dtype == DType::kUint16) spec.input.dtype = DType::kFloat16;
-    spatial.filter = random.Of({kNearest, kNearestExact, kLinear, kLinear, kCubic, kCubic});
-    spatial.antialias = random.OneIn(2);
+    spatial.filter =
+        random.Of({kNearest, kNearestExact, kLinear, kLinear, kCubic, kCubic, kLanczos3});
+    spatial.antialias = spatial.filter == kLanczos3 || random.OneIn(2);
   }
   return spec;
 }

@@ -1,14 +1,31 @@
-"""Seeded differential tests against the real Pillow, OpenCV and ONNX Runtime."""
+"""Seeded differential tests against the real Pillow, OpenCV and ONNX Runtime.
+
+They run with any release of Pillow and OpenCV, and ask for `like` the one that is installed.
+"""
 
 import cv2
 import numpy as np
 import onnxruntime
+import PIL
 import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
 
 from support.client import ServiceError
+from support.non_finite import non_finite_cases, same_non_finite
 
+
+def names_of(library, version, oldest, newest):
+    """The values of `like` that must give this version's results."""
+    major = max(int(version.split(".")[0]), oldest)
+    named = [f"{library}@{major}"] if major <= newest else []
+    return named + ([library] if major >= newest else [])
+
+
+NAMES = {
+    "pillow": names_of("pillow", PIL.__version__, oldest=12, newest=13),
+    "opencv": names_of("opencv", cv2.__version__, oldest=4, newest=5),
+}
 PILLOW_FILTERS = {
     "nearest": Image.Resampling.NEAREST,
     "box": Image.Resampling.BOX,
@@ -26,12 +43,13 @@ OPENCV_FILTERS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def opencv_without_ipp():
-    """Intel's IPP replaces some of OpenCV's arithmetic, on some processors only."""
-    cv2.ipp.setUseIPP(False)
-    yield
-    cv2.ipp.setUseIPP(True)
+@pytest.fixture(params=[True, False], ids=["ipp", "no_ipp"])
+def ipp(request):
+    """Intel's IPP replaces some of OpenCV's arithmetic. The x86-64 wheel has it on by default."""
+    default = cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(request.param)
+    yield cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(default)
 
 
 def noise(rng, shape, dtype):
@@ -62,7 +80,12 @@ def cases(count, dtype, channel_choices):
 
 def resize_like(server, library, name, picture, size):
     target = {"width": size[0], "height": size[1]}
-    return server.resize(picture, {"spatial": {"size": target, "filter": name, "like": library}})
+    first, *others = (
+        server.resize(picture, {"spatial": {"size": target, "filter": name, "like": like}})
+        for like in NAMES[library]
+    )
+    assert all(other.tobytes() == first.tobytes() for other in others)
+    return first
 
 
 def with_pillow(picture, size, name):
@@ -92,12 +115,54 @@ def test_pillow_bytes(server, name, dtype, channels, count):
         assert_within(got, with_pillow(picture, size, name), 0, picture)
 
 
-@pytest.mark.parametrize("height", [700, 701, 1500])
+@pytest.mark.parametrize(
+    ("source", "size"),
+    [
+        # Pillow 12 starts vertically if the height is over 100 times the width, and shrinks.
+        *[((7, height), (5, 300)) for height in (700, 701, 1500)],
+        ((7, 701), (5, 702)),
+        # Pillow 13 does if the height shrinks, and loses over twice what the width loses.
+        *[((50, 60), (40, height)) for height in (39, 40, 41)],
+        *[((50, 60), (70, height)) for height in (59, 61)],
+        ((375, 500), (384, 384)),
+    ],
+)
 @pytest.mark.parametrize("channels", [3, 4])
-def test_pillow_runs_very_tall_pictures_vertically_first(server, height, channels):
-    picture = noise(np.random.default_rng(1), (height, 7, channels), np.uint8)
-    got = resize_like(server, "pillow", "cubic", picture, (5, 300))
-    assert_within(got, with_pillow(picture, (5, 300), "cubic"), 0, picture)
+def test_pillow_order_of_passes(server, source, size, channels):
+    picture = noise(np.random.default_rng(1), (source[1], source[0], channels), np.uint8)
+    got = resize_like(server, "pillow", "cubic", picture, size)
+    assert_within(got, with_pillow(picture, size, "cubic"), 0, picture)
+
+
+@pytest.mark.parametrize("name", PILLOW_FILTERS)
+def test_pillow_nan_and_infinity(server, name):
+    for picture, size in non_finite_cases(np.float32, [1]):
+        got = resize_like(server, "pillow", name, picture, size)
+        expected = with_pillow(picture, size, name)
+        assert np.array_equal(got, expected, equal_nan=True), (picture.shape, size)
+
+
+@pytest.mark.parametrize("library", NAMES)
+def test_nearest_exact_on_many_lengths(server, library):
+    rng = np.random.default_rng(4)
+    theirs, name = (with_pillow, "nearest") if library == "pillow" else (with_opencv, "nearest_exact")
+    for index in range(300):
+        # A ratio of small numbers puts many positions on a tie.
+        lengths = rng.integers(1, 3000, 2) if index % 2 else rng.integers(1, 13, 2) * (index + 1)
+        picture = np.arange(lengths[0], dtype=np.float32).reshape(1, -1, 1)
+        size = (int(lengths[1]), 1)
+        if index % 4 > 1:
+            picture, size = picture.reshape(-1, 1, 1), size[::-1]
+        got = resize_like(server, library, name, picture, size)
+        assert_within(got, theirs(picture, size, name), 0, picture)
+
+
+def added_by_ipp(name, picture):
+    """IPP keeps positions more exactly than OpenCV's float32, whose error grows with the length."""
+    if name not in ("linear", "cubic") or (name, picture.dtype) == ("linear", np.uint8):
+        return 0
+    drift = 3e-5 * sum(picture.shape[:2])
+    return 1 + int(drift * 257) if picture.itemsize == 2 else drift
 
 
 @pytest.mark.parametrize(
@@ -119,11 +184,22 @@ def test_pillow_runs_very_tall_pictures_vertically_first(server, height, channel
         ("linear", np.float64, 1e-4),
     ],
 )
-def test_opencv(server, name, dtype, bound):
+def test_opencv(server, ipp, name, dtype, bound):
     count = 300 if dtype == np.uint8 else 100
     for picture, size in cases(count, dtype, [1, 2, 3, 3, 4]):
         got = resize_like(server, "opencv", name, picture, size)
-        assert_within(got, with_opencv(picture, size, name), bound, picture)
+        added = added_by_ipp(name, picture) if ipp else 0
+        assert_within(got, with_opencv(picture, size, name), bound + added, picture)
+
+
+@pytest.mark.parametrize("name", OPENCV_FILTERS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("ipp", [False], indirect=True)
+@pytest.mark.usefixtures("ipp")
+def test_opencv_nan_and_infinity(server, name, dtype):
+    for picture, size in non_finite_cases(dtype, [1, 2, 3, 4]):
+        got = resize_like(server, "opencv", name, picture, size)
+        assert same_non_finite(got, with_opencv(picture, size, name)), (picture.shape, size)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +213,7 @@ def test_opencv(server, name, dtype, bound):
         ({"like": "opencv", "antialias": True}, np.uint8, "spatial.antialias"),
         ({"like": "opencv"}, np.float16, "float16"),
         ({"like": "torch", "filter": "hamming"}, np.uint8, "spatial.filter"),
+        ({"like": "torch", "filter": "lanczos3"}, np.uint8, "spatial.antialias"),
         ({"like": "torch", "filter": "area"}, np.uint8, "uint8"),
         ({"like": "torch"}, np.int16, "int16"),
     ],

@@ -1,18 +1,19 @@
-// The planner and the executor. Any spec is resolved, and one that claims to be cheap is run, so
-// a time-out here means a cost that was estimated too low.
+// The planner and the executor. Any spec is resolved, and one that claims to be cheap is run and
+// held to its stated memory and time.
 #include "halfpixel/plan.h"
 
 #include <algorithm>
+#include <chrono>
 #include <memory>
-#include <new>
 #include <random>
 #include <type_traits>
 #include <vector>
 
+#include "core/base/errors.h"
 #include "core/base/sample.h"
 #include "halfpixel/executor.h"
-#include "tests/core/allocations.h"
 #include "tests/fuzz/chosen_spec.h"
+#include "tests/fuzz/meter.h"
 
 namespace halfpixel::fuzz {
 namespace {
@@ -26,6 +27,20 @@ bool IsCheap(const Cost& cost) {
   return std::max(cost.input_bytes, cost.output_bytes) <= kMaxTensorBytes &&
          std::max(cost.table_bytes, cost.scratch_bytes) <= kMaxWorkingBytes &&
          cost.multiply_adds <= kMaxMultiplyAdds;
+}
+
+// What a cost stands for in time, at the rates of the scalar kernels on rows of one sample.
+std::chrono::nanoseconds TimeOf(const Cost& cost, DType dtype) {
+  const int64_t per_multiply_add = internal::Is64BitInteger(dtype) ? 100 : 10;  // 128-bit sums.
+  return std::chrono::nanoseconds(per_multiply_add * cost.multiply_adds + 20 * cost.output_bytes +
+                                  10 * cost.table_bytes);
+}
+
+// The engine's costs need none of the meter's spare memory.
+void RequireWithin(const Meter& meter, std::string_view call, int64_t bytes,
+                   std::chrono::nanoseconds time) {
+  meter.RequireWithin(call, bytes, time);
+  Require(meter.peak_bytes() <= bytes, Concat(call, " stays within its stated memory"));
 }
 
 // Any bits, so floats include NaN and infinities.
@@ -57,18 +72,20 @@ class StoredRows : public RowSource {
 };
 
 // Each run starts from another filling, so that an element left unwritten shows as a difference.
-void RunEveryWay(const Plan& plan, const Bytes& input) {
+void RunEveryWay(const Plan& plan, const Bytes& input, std::chrono::nanoseconds time) {
   static const auto scalar = *Executor::Create({.backend = "scalar", .threads = 1});
   static const auto fastest = *Executor::Create({.threads = 1});
   const Resolution& resolution = plan.resolution();
   const Cost& cost = resolution.cost;
   const auto run = [&]<typename Source>(const Executor& executor, Source& source, uint8_t filling) {
     Bytes output(cost.output_bytes, std::byte{filling});
-    const test::AllocationMeter meter;
+    const Meter meter;
     RequireOk(executor.Run(plan, source, output));
     const bool by_rows = std::is_same_v<Source, StoredRows>;
-    Require(meter.peak_bytes() <= (by_rows ? *cost.row_source_bytes : cost.scratch_bytes),
-            "a run stays within its working memory");
+    // A row source hands over whole rows, however few of their samples are read.
+    const std::chrono::nanoseconds reading(by_rows ? 10 * cost.input_bytes : 0);
+    RequireWithin(meter, "Run", by_rows ? *cost.row_source_bytes : cost.scratch_bytes,
+                  time + reading);
     return output;
   };
   const DType dtype = resolution.output.dtype;
@@ -83,26 +100,24 @@ void RunEveryWay(const Plan& plan, const Bytes& input) {
 }
 
 void Check(const ResizeSpec& spec) {
+  const Meter resolving;
   const StatusOr<Resolution> resolution = Resolve(spec);
+  resolving.RequireWithin("Resolve", 0, {});
   if (!resolution.ok()) return RequireRefusal(resolution.status());
   const Cost& cost = resolution->cost;
   Require(std::min({cost.table_bytes, cost.scratch_bytes, cost.multiply_adds}) >= 0, "a cost");
   if (!IsCheap(cost)) return;
 
-  const test::AllocationMeter meter;
+  const std::chrono::nanoseconds time = TimeOf(cost, spec.input.dtype);
+  const Meter planning;
   const StatusOr<Plan> plan = Plan::Create(spec);
-  Require(meter.peak_bytes() <= cost.table_bytes, "planning stays within table_bytes");
+  RequireWithin(planning, "Plan::Create", cost.table_bytes, time);
   RequireOk(plan.status());
-  RunEveryWay(*plan, Noise(spec.input.dtype, cost.input_bytes));
+  RunEveryWay(*plan, Noise(spec.input.dtype, cost.input_bytes), time);
 }
 
 }  // namespace
 }  // namespace halfpixel::fuzz
-
-// libFuzzer calls this form, which must come from the same allocator as the metered ones.
-void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(bytes);
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   halfpixel::fuzz::Choices choices(halfpixel::fuzz::AsText(data, size));

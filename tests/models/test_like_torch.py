@@ -5,10 +5,12 @@ import pytest
 import torch
 
 from support.client import ServiceError
+from support.non_finite import non_finite_cases, same_non_finite
 
 MODES = {
     "linear": "bilinear",
     "cubic": "bicubic",
+    "lanczos3": "lanczos",
     "nearest": "nearest",
     "nearest_exact": "nearest-exact",
     "area": "area",
@@ -17,7 +19,7 @@ FILTERED = [
     {"filter": name, **switch}
     for name in ("linear", "cubic")
     for switch in ({}, {"antialias": True}, {"align_corners": True})
-]
+] + [{"filter": "lanczos3", "antialias": True}]
 NEAREST = [{"filter": "nearest"}, {"filter": "nearest_exact"}]
 # On a scale of 0 to 255. torch's own float results vary this much with the processor.
 FLOAT_BOUND = 5e-3
@@ -84,10 +86,31 @@ def test_antialias_with_aligned_corners_is_refused(server):
 
 
 @pytest.mark.parametrize("options", [*FILTERED, {"filter": "area"}], ids=str)
-def test_floats_are_close(server, options):
-    for pixels, size in cases(np.float32, 90):
-        if options.get("antialias") and size[1] == 1:
-            continue  # torch 2.10 gives wrong rows there.
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floats_are_close(server, options, dtype):
+    for pixels, size in cases(dtype, 90):
         ours, theirs = both(server, pixels, size, options)
         assert ours.shape == theirs.shape
         assert np.abs(ours - theirs).max() <= FLOAT_BOUND, (pixels.shape, size)
+
+
+@pytest.mark.parametrize("options", [*FILTERED, *NEAREST, {"filter": "area"}], ids=str)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nan_and_infinity_land_in_the_same_places(server, options, dtype):
+    for picture, (width, height) in non_finite_cases(dtype, [1, 3, 4]):
+        pixels = np.ascontiguousarray(picture.transpose(2, 0, 1)[None])
+        ours, theirs = both(server, pixels, [height, width], options)
+        assert same_non_finite(ours, theirs), (pixels.shape, height, width)
+
+
+@pytest.mark.parametrize("options", FILTERED, ids=str)
+def test_a_crop_keeps_the_bytes(server, options):
+    """The largest weight of the whole axis decides how many bits torch gives the others."""
+    for pixels, size in cases(np.uint8, 90, count=100):
+        _, theirs = both(server, pixels, size, options)
+        spatial = {"size": {"height": size[0], "width": size[1]}, "like": "torch", **options}
+        height, width = (min(length, 3) for length in size)
+        crop = {"size": {"height": height, "width": width}}
+        top, left = (size[0] - height) // 2, (size[1] - width) // 2
+        ours = server.resize(pixels, {"spatial": spatial, "crop": crop})
+        assert np.array_equal(ours, theirs[..., top : top + height, left : left + width])

@@ -26,7 +26,16 @@ void HorizontalReal(const RealTable<Real>& table, const Strip& strip);
 template <typename Real>
 void StoreReal(const Real* in, const StoreRule& rule, DType to, std::byte* out, size_t samples);
 
-// Real is float or double.
+// Real is float or double from here on.
+
+// These two follow a pass's kernel, and add 0 * the sample of each tap whose flag is set. The flags
+// are laid out as the weights.
+template <typename Real>
+void VerticalZeroTaps(const RowSum& sum, const uint8_t* flags, const std::byte* in, DType from,
+                      Real* out, size_t samples);
+template <typename Real>
+void HorizontalZeroTaps(const RowTaps<Real>& taps, const uint8_t* flags, const Real* in, Real* out);
+
 template <typename Real>
 void Normalize(const std::byte* in, DType from, const GainPattern<Real>& pattern, DType to,
                std::byte* out, size_t samples);

@@ -84,6 +84,11 @@ ResizeSpec EnlargedPictureSpec(Random& random) {
   return spec;
 }
 
+bool HasKernels(const ResizeSpec& spec) {
+  const StatusOr<Plan> plan = Plan::Create(spec);
+  return plan.ok() && internal::cuda::CheckArithmetic(*plan).ok();
+}
+
 }  // namespace
 
 Case Case::Of(const ResizeSpec& spec, Random& random) {
@@ -110,12 +115,16 @@ Case Case::Any(Random& random) {
   while (true) {
     ResizeSpec spec = random.OneIn(3) ? RandomOnnxSpec(random, 4000) : AnyPictureSpec(random);
     if (!internal::cuda::RunsOnDevice(spec.input.dtype)) spec.input.dtype = GpuType(random);
-    if (Resolve(spec).ok()) return Of(spec, random);
+    if (HasKernels(spec)) return Of(spec, random);
   }
 }
 
 Case Case::EnlargedFloats(Random& random) {
-  return Of(random.OneIn(2) ? EnlargedTensorSpec(random) : EnlargedPictureSpec(random), random);
+  while (true) {
+    const ResizeSpec spec =
+        random.OneIn(2) ? EnlargedTensorSpec(random) : EnlargedPictureSpec(random);
+    if (HasKernels(spec)) return Of(spec, random);
+  }
 }
 
 ResizeSpec PictureSpec(DType type, Shape shape, Size size, Filter filter) {

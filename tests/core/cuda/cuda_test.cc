@@ -336,6 +336,9 @@ TEST_F(Offloading, WhatHasNoKernelIsNoFailure) {
     const ResizeSpec spec{.input = {type, {4}}, .resize = OnnxResize{.sizes = {9}}};
     EXPECT_FALSE(Ran(*offloader, Case::Of(spec, random_))) << DTypeName(type);
   }
+  ResizeSpec with_zero_taps = PictureSpec(DType::kFloat32, {4, 4, 1}, {12, 12}, Filter::kLinear);
+  std::get<SpatialResize>(with_zero_taps.resize).like = Library::kTorch;
+  EXPECT_FALSE(Ran(*offloader, Case::Of(with_zero_taps, random_)));
   EXPECT_FALSE(Ran(*offloader, Picture(DType::kFloat32, {1, 30000, 1}, {1, 1})));
   EXPECT_EQ(offloader->stats().faults + offloader->stats().out_of_memory, 0);
 }
