@@ -6,6 +6,7 @@
 
 #include "core/base/errors.h"
 #include "server/inference/contents.h"
+#include "server/recipe/field_names.h"
 
 namespace halfpixel::inference {
 namespace {
@@ -130,7 +131,7 @@ rpc::Slices Exchange::Response(bool in_stream) const {
   head.set_id(id_);
   if (in_stream) MarkFinal(head);
   if (const std::string warnings = JoinWarnings(*inquiry_, outcomes); !warnings.empty()) {
-    (*head.mutable_parameters())["warnings"].set_string_param(warnings);
+    (*head.mutable_parameters())["warnings"].set_string_param(recipe::WithParameterNames(warnings));
   }
   std::vector<rpc::Slices> contents;
   for (const std::string& name : inquiry_->outputs) {

@@ -5,6 +5,7 @@
 
 #include "core/base/errors.h"
 #include "server/job/estimate.h"
+#include "server/recipe/field_names.h"
 
 namespace halfpixel::job {
 namespace {
@@ -201,7 +202,7 @@ void Batch::Fail(const Status& error) {
   *stop_ = true;
   workshop_.scheduler.Withdraw(ticket_);
   stage_ = Stage::kDone;
-  status_ = error;
+  status_ = recipe::WithParameterNames(error);  // Only Open Inference has batches.
   workshop_.report({.caller = context_->caller, .status = status_, .id = id_});
   for (const Element& element : running_) element.job->Fail(error);
   running_.clear();

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "core/base/errors.h"
+#include "server/job/estimate.h"
 #include "server/recipe/array_input.h"
 #include "server/recipe/color.h"
 #include "server/recipe/convert.h"
@@ -218,7 +219,7 @@ bool StreamsRows(const Work& work) {
 }
 
 // Outputs are made one after another, so only the largest one's temporary memory counts.
-Status CountCost(const Limits& limits, int threads, Work& work) {
+Status CountCost(const v1::Item& item, const Limits& limits, int threads, Work& work) {
   int64_t output_pixels = 0;
   int64_t kept = 0;
   int64_t temporary = 0;
@@ -242,7 +243,8 @@ Status CountCost(const Limits& limits, int threads, Work& work) {
   const bool decodes = (work.image && !work.streams_rows) || work.converts_color;
   const int64_t decoded = decodes ? work.outputs.front().resolution.cost.input_bytes : 0;
   if (work.image) temporary = std::max(temporary, work.image->working_bytes);
-  work.memory_bytes = Sum(work.input_bytes, decoded, kept, temporary);
+  work.memory_bytes =
+      Sum(EstimateDescriptionBytes(item), work.input_bytes, decoded, kept, temporary);
 
   HP_RETURN_IF_ERROR(CheckOutputSize(output_pixels, limits));
   HP_RETURN_IF_ERROR(CheckLimit("work", work.multiply_adds, "multiply-adds",
@@ -272,7 +274,7 @@ StatusOr<Work> PlanWork(const v1::Item& item, v1::Recipe recipe, std::string_vie
   HP_RETURN_IF_ERROR(DescribeResult(work));
   HP_RETURN_IF_ERROR(ShrinkWhileDecoding(file, plans, work));
   work.streams_rows = executor.backend() != "cuda" && StreamsRows(work);
-  HP_RETURN_IF_ERROR(CountCost(limits, executor.threads(), work));
+  HP_RETURN_IF_ERROR(CountCost(item, limits, executor.threads(), work));
   return work;
 }
 

@@ -311,9 +311,13 @@ StatusOr<Node> ReadNode(const WireMessage& model, const std::string& wanted) {
 }  // namespace
 
 StatusOr<Node> FindResizeNode(std::string_view model, const std::string& wanted) {
-  bool damaged = false;
-  StatusOr<Node> node = ReadNode(WireMessage(model, &damaged), wanted);
-  if (damaged) return InvalidRecipe("the ONNX model is truncated, damaged or over 2 GiB");
+  // Finding a node's inputs takes a pass over the graph for each. That comes to some fifty fields
+  // for each node of a real model, where a node takes more bytes than that.
+  constexpr int64_t kSpareFields = int64_t{1} << 20;
+  WireMessage::Reading reading{.fields_left = kSpareFields + std::ssize(model)};
+  StatusOr<Node> node = ReadNode(WireMessage(model, &reading), wanted);
+  if (reading.damaged) return InvalidRecipe("the ONNX model is truncated, damaged or over 2 GiB");
+  if (!reading.ok()) return LimitExceeded("the ONNX model has too many tiny fields for its size");
   return node;
 }
 

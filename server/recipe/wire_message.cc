@@ -40,10 +40,12 @@ bool ReadDelimited(CodedInputStream& stream, std::string_view all, std::string_v
 }  // namespace
 
 void WireMessage::ForEachValue(int number, const std::function<void(const Value&)>& visit) const {
-  if (bytes_.size() > static_cast<size_t>(std::numeric_limits<int>::max())) *damaged_ = true;
-  if (*damaged_) return;
+  if (bytes_.size() > static_cast<size_t>(std::numeric_limits<int>::max()))
+    reading_->damaged = true;
+  if (!reading_->ok()) return;
   CodedInputStream stream = StreamOf(bytes_);
-  while (!*damaged_ && !AtEnd(stream, bytes_)) {
+  while (reading_->ok() && !AtEnd(stream, bytes_)) {
+    --reading_->fields_left;
     const uint32_t tag = stream.ReadTag();
     const uint32_t type = tag & 7;
     const auto field = static_cast<int>(tag >> 3);
@@ -53,7 +55,7 @@ void WireMessage::ForEachValue(int number, const std::function<void(const Value&
                     (type == kFixed64 && ReadNumber(stream, Encoding::kFixed64, value.bits)) ||
                     (type == kDelimited && ReadDelimited(stream, bytes_, value.bytes));
     if (!ok || field == 0) {
-      *damaged_ = true;
+      reading_->damaged = true;
     } else if (field == number) {
       visit(value);
     }
@@ -93,8 +95,8 @@ std::vector<uint64_t> WireMessage::Numbers(int number, Encoding encoding, size_t
   ForEachValue(number, [&](const Value& value) {
     if (!value.is_delimited && numbers.size() < limit) numbers.push_back(value.bits);
     CodedInputStream packed = StreamOf(value.bytes);
-    while (!*damaged_ && numbers.size() < limit && !AtEnd(packed, value.bytes)) {
-      *damaged_ = !ReadNumber(packed, encoding, numbers.emplace_back());
+    while (reading_->ok() && numbers.size() < limit && !AtEnd(packed, value.bytes)) {
+      reading_->damaged = !ReadNumber(packed, encoding, numbers.emplace_back());
     }
   });
   return numbers;
@@ -103,7 +105,7 @@ std::vector<uint64_t> WireMessage::Numbers(int number, Encoding encoding, size_t
 void WireMessage::ForEachMessage(int number,
                                  const std::function<void(const WireMessage&)>& visit) const {
   ForEachValue(number, [&](const Value& value) {
-    if (value.is_delimited) visit(WireMessage(value.bytes, damaged_));
+    if (value.is_delimited) visit(WireMessage(value.bytes, reading_));
   });
 }
 

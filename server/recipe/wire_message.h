@@ -11,13 +11,20 @@ namespace halfpixel::recipe {
 // A view of a serialised protobuf message, read by field number with no schema. Nothing is copied
 // or indexed, so a model's weights cost neither time nor memory.
 //
-// Malformed bytes read as absent fields and set `*damaged`, which nested messages share: a caller
-// checks it once, at the end.
+// Malformed bytes read as absent fields, and so does everything once too many fields have been
+// read. Nested messages share the `Reading`: a caller checks it once, at the end.
 class WireMessage {
  public:
   enum class Encoding { kVarint, kFixed32, kFixed64 };
 
-  WireMessage(std::string_view bytes, bool* damaged) : bytes_(bytes), damaged_(damaged) {}
+  struct Reading {
+    int64_t fields_left = 0;  // Each look-up reads all the fields of its message.
+    bool damaged = false;
+
+    bool ok() const { return !damaged && fields_left > 0; }
+  };
+
+  WireMessage(std::string_view bytes, Reading* reading) : bytes_(bytes), reading_(reading) {}
 
   // A singular field's last value. A number is given as its bits.
   std::string_view String(int number) const;
@@ -40,7 +47,7 @@ class WireMessage {
   void ForEachValue(int number, const std::function<void(const Value&)>& visit) const;
 
   std::string_view bytes_;
-  bool* damaged_;
+  Reading* reading_;
 };
 
 }  // namespace halfpixel::recipe
