@@ -92,7 +92,8 @@ def test_a_mask_keeps_its_palette(server):
 def test_color_converts_tensors_and_files_as_pillow_does(server, shape, color, as_file):
     pixels = noise(*shape)
     expected = np.asarray(Image.fromarray(pixels).convert("L" if color == "gray" else "RGB"))
-    output = server.resize(encode(pixels) if as_file else pixels, {"decode": {"color": color}})
+    recipe = {"decode": {"color": color, "background": "none"}}
+    output = server.resize(encode(pixels) if as_file else pixels, recipe)
     assert_array_equal(output.squeeze(), expected[..., ::-1] if color == "bgr" else expected)
 
 

@@ -64,14 +64,16 @@ def test_explain_gives_what_resize_does(server):
     file = encode(noise(40, 60, 3))
     fields = {"recipe": sized(9, 9, filter="linear"), "overrides": sized(30, 10)}
     reply = server.explain(file, **fields)
-    assert reply.recipe.spatial == make_recipe(sized(30, 10, filter="linear")).spatial
+    assert (
+        reply.recipe.spatial == make_recipe(sized(30, 10, filter="linear", antialias=True)).spatial
+    )
     assert reply.input == tensor_info([40, 60, 3], "uint8")
     assert reply.result == server.unary(file, **fields).result
     assert reply.cost.multiply_adds > 0
 
 
 def test_import_recipe(server):
-    recipe = {"version": 1, **sized(3, 2, filter="box")}
+    recipe = {"version": 2, **sized(3, 2, filter="box")}
     assert server.import_recipe(json.dumps(recipe).encode()).recipe == make_recipe(recipe)
     with refused("INVALID_ARGUMENT", "INVALID_RECIPE", "spatail"):
         server.import_recipe(b'{"version": 1, "spatail": {}}')
