@@ -91,7 +91,10 @@ def test_sam_preset_resizes_with_pillow_as_the_original_does(assert_matches, pho
 @pytest.mark.parametrize("name", [name for name in CONFIGS if name != "vit-untyped"])
 def test_real_config_with_no_further_flag(server, assert_matches, photos, test_data, name):
     path = test_data / f"preprocessor-configs/{name}.json"
-    real = transformers.AutoImageProcessor.from_pretrained(path)
+    # These name a class that is gone, so the library goes by the model's own config.
+    model_type = {"convnext-224": "convnext", "qwen2.5-vl-7b": "qwen2_5_vl"}.get(name)
+    config = model_type and transformers.AutoConfig.for_model(model_type)
+    real = transformers.AutoImageProcessor.from_pretrained(path, config=config)
     assert_matches(
         photos, pixel_values(real), recipe=server.import_recipe(path.read_bytes()).recipe
     )
