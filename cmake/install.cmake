@@ -55,7 +55,9 @@ endif()
 
 if(HALFPIXEL_SERVICE)
   install(TARGETS halfpixel halfpixel-server DESTINATION bin COMPONENT runtime)
-  install(TARGETS halfpixel_opencv DESTINATION lib COMPONENT runtime)
+  if(TARGET halfpixel_opencv)
+    install(TARGETS halfpixel_opencv DESTINATION lib COMPONENT runtime)
+  endif()
   install(TARGETS halfpixel-load DESTINATION bin COMPONENT load)
 
   install_public_library(halfpixel_client client

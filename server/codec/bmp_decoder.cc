@@ -1,34 +1,24 @@
-// BMP. OpenCV decodes palettes, run lengths and 24 bits from a copy with a plain, checked header,
-// since it prints to stderr when a file surprises it. It misreads channel masks, so 16 and 32 bits
-// are unpacked here.
+// BMP, which has no library of its own.
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 
+#include "server/codec/bmp_runs.h"
 #include "server/codec/bytes.h"
 #include "server/codec/decoder.h"
 #include "server/codec/errors.h"
-#include "server/codec/opencv_module.h"
+#include "server/codec/icc_profile.h"
 
 namespace halfpixel::codec {
 namespace {
-
-using namespace std::string_view_literals;
 
 enum Compression : uint32_t { kNone = 0, kRle8 = 1, kRle4 = 2, kMasks = 3, kMasksWithAlpha = 6 };
 
 constexpr uint32_t kFileHeaderBytes = 14;
 constexpr uint32_t kCoreHeaderBytes = 12;  // OS/2's, with 16-bit sides and 3-byte colours.
-constexpr uint32_t kPlainHeaderBytes = 40;
-constexpr int64_t kOpenCvMaxBytes = (1 << 30) - 1;
-constexpr int64_t kOpenCvMaxSide = 1 << 20;
-constexpr std::string_view kEndOfBitmap = "\0\1"sv;
-
-void AppendUint32(std::string& bytes, uint32_t value) {
-  for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(value >> shift);
-}
 
 // Stretches the masked bits over 0..255, rounding down as Pillow does.
 uint8_t Unmask(uint32_t pixel, uint32_t mask) {
@@ -51,43 +41,63 @@ bool IsGrayRamp(const Palette& palette, uint32_t bits) {
 class BmpDecoder final : public Decoder {
  public:
   BmpDecoder(std::string_view file, const DecodeOptions& options)
-      : file_(file), options_(options) {}
+      : Decoder(Format::kBmp, file, options) {}
 
   StatusOr<Header> ReadHeader() override {
     header_bytes_ = Field(14);
-    if (file_.size() < kFileHeaderBytes + header_bytes_) return TruncatedHeader(Format::kBmp);
+    if (file().size() < kFileHeaderBytes + header_bytes_) return TruncatedHeader(Format::kBmp);
     const bool is_core = header_bytes_ == kCoreHeaderBytes;
     const auto width = static_cast<int32_t>(is_core ? Field(18, 2) : Field(18));
     height_ = static_cast<int32_t>(is_core ? Field(20, 2) : Field(22));
     bits_ = Field(is_core ? 24 : 28, 2);
     compression_ = is_core ? kNone : Field(30);
     Header header;
-    HP_RETURN_IF_ERROR(SetSides(Format::kBmp, width, std::abs(height_), options_.limits, header));
+    HP_RETURN_IF_ERROR(SetSides(width, std::abs(height_), header));
     HP_RETURN_IF_ERROR(CheckEncoding());
     row_bytes_ = (header.width * bits_ + 31) / 32 * 4;
     HP_RETURN_IF_ERROR(FindPixels(header));
     DescribePixels(header);
-    if (header_bytes_ == 124 && HasAt(file_, 70, "DEBM")) {
-      header.icc_profile = Slice(file_, size_t{kFileHeaderBytes} + Field(126), Field(130));
-    }
-    if (!IsMasked()) HP_RETURN_IF_ERROR(BudgetForOpenCv(header));
+    if (IsRunLength()) header.band_rows = header.height;
+    header.working_bytes = row_bytes_;
     return header;
   }
 
+  IccProfile FindProfile() const override {
+    if (header_bytes_ != 124 || !HasAt(file(), 70, "DEBM")) return {};
+    return LocateProfile(file(),
+                         {{Slice(file(), size_t{kFileHeaderBytes} + Field(126), Field(130))}});
+  }
+
   Status ReadRows(const Header& header, RowSink& sink) override {
-    return IsMasked() ? ReadMasked(header, sink) : ReadWithOpenCv(header, sink);
+    if (IsRunLength()) return ReadRuns(header, sink);
+    std::string padded;
+    for (int64_t first = 0; first < header.height; first += kBandRows) {
+      const int64_t end = std::min(first + kBandRows, header.height);
+      uint8_t* out = sink.Reserve(end - first);
+      for (int64_t y = first; y < end; ++y, out += header.width * header.layout.bytes()) {
+        std::string_view row =
+            Slice(pixels_, (height_ < 0 ? y : height_ - 1 - y) * row_bytes_, row_bytes_);
+        if (std::ssize(row) < row_bytes_) {
+          padded.assign(row).resize(row_bytes_);
+          row = padded;
+        }
+        Unpack(header, row, out);
+      }
+      HP_RETURN_IF_ERROR(sink.Commit());
+    }
+    return {};
   }
 
  private:
   uint32_t Field(size_t offset, size_t size = 4) const {
-    return ReadUint(file_, offset, size, Endian::kLittle);
+    return ReadUint(file(), offset, size, Endian::kLittle);
   }
   bool IsMasked() const { return bits_ == 16 || bits_ == 32; }
   bool IsRunLength() const { return compression_ == kRle8 || compression_ == kRle4; }
 
   Status CheckEncoding() const {
     const bool has_masks = compression_ == kMasks || compression_ == kMasksWithAlpha;
-    const bool is_plain = bits_ == 1 || bits_ == 4 || bits_ == 8 || bits_ == 24 || IsMasked();
+    const bool is_plain = bits_ == 24 || (std::has_single_bit(bits_) && bits_ <= 32);
     if ((compression_ == kNone && is_plain) || (has_masks && IsMasked()) ||
         (compression_ == kRle8 && bits_ == 8) || (compression_ == kRle4 && bits_ == 4)) {
       return {};
@@ -101,19 +111,11 @@ class BmpDecoder final : public Decoder {
     if (offset < kFileHeaderBytes + header_bytes_) {
       return Damaged(Format::kBmp, "its pixels start inside its header");
     }
-    if (offset >= file_.size()) return TruncatedHeader(Format::kBmp);
-    pixels_ = file_.substr(offset);
-    bool is_whole = false;
-    if (IsRunLength()) {
-      const size_t declared = Field(34);
-      is_whole = declared != 0 ? pixels_.size() >= declared : pixels_.ends_with(kEndOfBitmap);
-    } else {
-      // Some writers leave out the last row's padding.
-      const size_t needed = (header.height - 1) * row_bytes_ + (header.width * bits_ + 7) / 8;
-      is_whole = pixels_.size() >= needed;
-      pixels_ = pixels_.substr(0, header.height * row_bytes_);
-    }
-    return is_whole || options_.allow_truncated ? Status() : TruncatedPixels(Format::kBmp);
+    if (offset >= file().size()) return TruncatedHeader(Format::kBmp);
+    pixels_ = file().substr(offset);
+    // Some writers leave out the last row's padding.
+    const size_t needed = (header.height - 1) * row_bytes_ + (header.width * bits_ + 7) / 8;
+    return IsRunLength() || pixels_.size() >= needed ? Status() : DamagedPixels(kTruncated);
   }
 
   void DescribePixels(Header& header) {
@@ -150,79 +152,39 @@ class BmpDecoder final : public Decoder {
     return palette;
   }
 
-  // Enough that OpenCV never meets the end of the copy. Run lengths get end marks: one for each
-  // row, after those that a cut literal run swallows.
-  int64_t PaddedPixelBytes(const Header& header) const {
-    if (!IsRunLength()) return header.height * row_bytes_;
-    return static_cast<int64_t>(pixels_.size()) + 2 * (header.height + 256);
+  void Unpack(const Header& header, std::string_view row, uint8_t* out) const {
+    if (IsMasked()) {
+      for (int64_t x = 0; x < header.width; ++x) {
+        const uint32_t pixel = ReadUint(row, x * bits_ / 8, bits_ / 8, Endian::kLittle);
+        for (int c = 0; c < header.layout.channels; ++c) *out++ = Unmask(pixel, masks_[c]);
+      }
+    } else if (bits_ >= 8) {
+      std::memcpy(out, row.data(), header.width * bits_ / 8);
+    } else {
+      const int gain = header.is_bilevel ? 255 : 1;
+      for (int64_t x = 0; x < header.width; ++x) {
+        const int64_t bit = x * bits_;
+        out[x] = (Unsigned(row)[bit / 8] >> (8 - bits_ - bit % 8) & ((1 << bits_) - 1)) * gain;
+      }
+    }
   }
 
-  Status BudgetForOpenCv(Header& header) const {
-    header.band_rows = header.height;
-    header.working_bytes = PaddedPixelBytes(header) + 8 * header.width;
-    const int64_t decoded_bytes = header.width * header.height * header.layout.bytes();
-    if (std::max(header.working_bytes, decoded_bytes) > kOpenCvMaxBytes ||
-        std::max(header.width, header.height) > kOpenCvMaxSide) {
-      return LimitExceeded("image: a BMP of ", header.width, "x", header.height,
-                           " is over the limit of 1 GiB and ", kOpenCvMaxSide, " pixels a side");
-    }
-    return {};
-  }
-
-  // Its palette maps each index to that grey level, so that OpenCV's grey is the indices.
-  std::string PlainCopy(const Header& header) const {
-    const uint32_t colors = bits_ <= 8 ? 1U << bits_ : 0;
-    const uint32_t offset = kFileHeaderBytes + kPlainHeaderBytes + 4 * colors;
-    const size_t size = offset + PaddedPixelBytes(header);
-    std::string copy = "BM";
-    copy.reserve(size + kEndOfBitmap.size());
-    for (const uint32_t field :
-         {static_cast<uint32_t>(size), 0U, offset, kPlainHeaderBytes,
-          static_cast<uint32_t>(header.width), static_cast<uint32_t>(height_), 1 | bits_ << 16,
-          compression_, 0U, 0U, 0U, colors, 0U}) {
-      AppendUint32(copy, field);
-    }
-    for (uint32_t i = 0; i < colors; ++i) {
-      AppendUint32(copy, 0x010101 * (header.is_bilevel ? 255 * i : i));
-    }
-    copy += IsRunLength() ? pixels_.substr(0, pixels_.size() / 2 * 2) : pixels_;
-    while (IsRunLength() && copy.size() < size) copy += kEndOfBitmap;
-    copy.resize(size);
-    return copy;
-  }
-
-  Status ReadWithOpenCv(const Header& header, RowSink& sink) const {
-    HP_ASSIGN_OR_RETURN(const OpenCvModule* opencv, LoadOpenCv());
+  Status ReadRuns(const Header& header, RowSink& sink) {
     uint8_t* picture = sink.Reserve(header.height);
-    if (IsRunLength()) std::memset(picture, 0, header.width * header.height);
-    const OpenCvShape shape = {static_cast<int>(header.height), static_cast<int>(header.width),
-                               header.layout.channels};
-    if (!opencv->decode(PlainCopy(header), shape, picture)) {
-      return Damaged(Format::kBmp, "its pixel data is invalid");
-    }
+    std::memset(picture, 0, header.width * header.height);
+    const bool is_top_down = height_ < 0;
+    const BmpIndices out = {picture + (is_top_down ? 0 : (header.height - 1) * header.width),
+                            is_top_down ? header.width : -header.width, header.width,
+                            header.height};
+    HP_ASSIGN_OR_RETURN(const BmpRuns runs,
+                        ReadBmpRuns(pixels_, static_cast<int>(bits_), out, sink));
+    if (runs == BmpRuns::kTruncated) HP_RETURN_IF_ERROR(DamagedPixels(kTruncated));
+    if (runs == BmpRuns::kOverlong)
+      HP_RETURN_IF_ERROR(DamagedPixels("a run is longer than its row"));
+    if (runs == BmpRuns::kEndMarkedEarly) Warn("image: the BMP leaves its last rows blank");
     return sink.Commit();
   }
 
-  Status ReadMasked(const Header& header, RowSink& sink) const {
-    const size_t pixel_bytes = bits_ / 8;
-    for (int64_t first = 0; first < header.height; first += kBandRows) {
-      const int64_t end = std::min(first + kBandRows, header.height);
-      uint8_t* out = sink.Reserve(end - first);
-      for (int64_t y = first; y < end; ++y) {
-        const std::string_view row =
-            Slice(pixels_, (height_ < 0 ? y : height_ - 1 - y) * row_bytes_);
-        for (int64_t x = 0; x < header.width; ++x) {
-          const uint32_t pixel = ReadUint(row, x * pixel_bytes, pixel_bytes, Endian::kLittle);
-          for (int c = 0; c < header.layout.channels; ++c) *out++ = Unmask(pixel, masks_[c]);
-        }
-      }
-      HP_RETURN_IF_ERROR(sink.Commit());
-    }
-    return {};
-  }
-
-  std::string_view file_;
-  const DecodeOptions& options_;
   uint32_t header_bytes_ = 0;
   int64_t height_ = 0;  // Negative if the top row comes first.
   uint32_t bits_ = 0;

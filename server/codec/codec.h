@@ -19,10 +19,11 @@
 
 namespace halfpixel::codec {
 
-enum class Format { kJpeg, kPng, kWebp, kTiff, kBmp, kGif };
+enum class Format { kJpeg, kPng, kWebp, kTiff, kBmp, kGif, kPnm };
 
 inline constexpr std::array kDecodableFormats = {Format::kJpeg, Format::kPng, Format::kWebp,
-                                                 Format::kTiff, Format::kBmp, Format::kGif};
+                                                 Format::kTiff, Format::kBmp, Format::kGif,
+                                                 Format::kPnm};
 inline constexpr std::array kEncodableFormats = {Format::kJpeg, Format::kPng, Format::kWebp,
                                                  Format::kTiff};
 
@@ -64,7 +65,8 @@ struct Limits {
 struct DecodeOptions {
   Color color = Color::kKeep;
   bool ignore_orientation = false;
-  // Accepts a file whose pixel data ends early. The rest is grey in a JPEG and zero otherwise.
+  // Accepts missing or damaged pixels, with a warning. What is missing is grey in a JPEG and zero
+  // otherwise.
   bool allow_truncated = false;
   // 1, 2, 4 or 8: each side of a JPEG is divided by it, rounding up. Other formats ignore it.
   int jpeg_scale_denominator = 1;
@@ -82,6 +84,18 @@ using Palette = std::vector<std::array<uint8_t, 4>>;  // Up to 256 RGBA entries.
 // For the user: what a file holds that the result lacks, and flaws that spoil no pixel.
 using Warnings = std::vector<std::string>;
 
+// Where a file keeps its ICC profile. The bytes stay there until Encode needs them.
+struct IccProfile {
+  struct Part {
+    size_t offset;
+    size_t size;
+  };
+  std::vector<Part> parts;  // None if there is no profile.
+  bool is_deflated = false;
+  std::string header;  // The profile's first 128 bytes.
+  int64_t size = 0;
+};
+
 struct ImageInfo {
   Format format = Format::kJpeg;
   TensorInfo tensor;        // What Decode writes with the same options: oriented, [H, W, C].
@@ -93,14 +107,15 @@ struct ImageInfo {
   bool is_palette = false;  // The file stores indices, whatever `tensor` holds.
   bool is_bilevel = false;  // The file stores one bit of grey a pixel.
   Palette palette;          // Empty unless `tensor` holds indices.
-  std::string icc_profile;  // As in the file; empty if it has none.
+  IccProfile icc_profile;
   // An upper estimate of what Decode allocates, beyond the file and the caller's buffer.
   int64_t working_bytes = 0;
   bool gives_rows = false;  // DecodeRows can read it: an upright JPEG of a single scan.
   Warnings warnings;        // What the headers show.
 };
 
-// Reads headers only, and enforces `options.limits`. Describes the first frame or page.
+// Reads headers only, and enforces `options.limits`. Describes the first frame or page. Takes a few
+// megabytes at most, and time linear in the file.
 StatusOr<ImageInfo> Probe(std::string_view file, const DecodeOptions& options);
 
 // Called now and then during a decode, on the same thread. An error ends the decode with it.
@@ -129,9 +144,9 @@ Status ConvertColor(const TensorInfo& tensor, const void* pixels, const DecodeOp
 
 struct EncodeOptions {
   Format format = Format::kPng;
-  int quality = 85;         // 1 to 100, for JPEG and WebP. PNG and TIFF are lossless.
-  std::string icc_profile;  // Attached unless DroppedProfileWarning objects.
-  Palette palette;          // If set, one uint8 channel is written to PNG or TIFF as its indices.
+  int quality = 85;        // 1 to 100, for JPEG and WebP. PNG and TIFF are lossless.
+  IccProfile icc_profile;  // Attached unless DroppedProfileWarning objects.
+  Palette palette;         // If set, one uint8 channel is written to PNG or TIFF as its indices.
 };
 
 // Fails with INVALID_RECIPE, naming the cause, unless the format can hold the channels, type and
@@ -147,11 +162,12 @@ std::optional<std::string> DroppedProfileWarning(const TensorInfo& tensor,
 int64_t MaxEncodedBytes(const TensorInfo& tensor, const EncodeOptions& options);
 int64_t EncodeWorkingBytes(const TensorInfo& tensor, const EncodeOptions& options);
 
+// `source` is the file in which Probe found `options.icc_profile`.
 StatusOr<std::string> Encode(const TensorInfo& tensor, const void* pixels,
-                             const EncodeOptions& options);
+                             const EncodeOptions& options, std::string_view source = {});
 
 // Loads the OpenCV module now, which takes about 170 ms, and not on first use. If it fails, only
-// the formats that need the module fail later.
+// the formats that need the module fail later. A build without the module has nothing to load.
 Status PreloadOpenCv();
 
 }  // namespace halfpixel::codec

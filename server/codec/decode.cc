@@ -1,6 +1,4 @@
 // Probe and Decode: the steps that all formats share.
-#include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "server/codec/codec.h"
@@ -14,10 +12,6 @@ namespace {
 
 // The libraries' fixed state: tables, zlib's window, I/O buffers.
 constexpr int64_t kBaseWorkingBytes = 256 << 10;
-
-// However far the limits are raised, the libraries count sides in int, and sizes must fit int64.
-constexpr int64_t kHardMaxSide = std::numeric_limits<int32_t>::max() / 8;
-constexpr int64_t kHardMaxPixels = int64_t{1} << 38;
 
 struct OpenImage {
   Format format = Format::kJpeg;
@@ -35,12 +29,12 @@ StatusOr<Format> FormatOf(std::string_view file) {
   if (file.empty()) return Unsupported("the file is empty");
   const char* name = SniffUnsupported(file);
   return Unsupported(name ? Concat(name, " is not supported") : "the format is not recognised",
-                     "; the formats read are JPEG, PNG, WebP, TIFF, BMP and GIF");
+                     "; the formats read are JPEG, PNG, WebP, TIFF, BMP, GIF and binary Netpbm");
 }
 
 StatusOr<OpenImage> Open(std::string_view file, const DecodeOptions& options) {
-  constexpr std::array kFactories = {NewJpegDecoder, NewPngDecoder, NewWebpDecoder,
-                                     NewTiffDecoder, NewBmpDecoder, NewGifDecoder};  // By Format.
+  constexpr std::array kFactories = {NewJpegDecoder, NewPngDecoder, NewWebpDecoder, NewTiffDecoder,
+                                     NewBmpDecoder,  NewGifDecoder, NewPnmDecoder};  // By Format.
   OpenImage image;
   HP_ASSIGN_OR_RETURN(image.format, FormatOf(file));
   image.decoder = kFactories[static_cast<size_t>(image.format)](file, options);
@@ -99,48 +93,18 @@ ImageInfo Describe(OpenImage image) {
   info.is_bilevel = header.is_bilevel;
   info.gives_rows = GivesRows(header);
   info.warnings = image.decoder->warnings();
-  info.working_bytes = kBaseWorkingBytes + header.working_bytes +
-                       2 * static_cast<int64_t>(header.icc_profile.size()) +
-                       TensorSink::WorkingBytes(header, image.layout);
+  info.working_bytes =
+      kBaseWorkingBytes + header.working_bytes + TensorSink::WorkingBytes(header, image.layout);
   if (image.layout.model == Model::kPalette) {
     info.palette = std::move(header.palette);
   } else {
     info.has_alpha = image.layout.has_alpha;
   }
-  info.icc_profile = std::move(header.icc_profile);
+  info.icc_profile = image.decoder->FindProfile();
   return info;
 }
 
 }  // namespace
-
-void Decoder::Warn(std::string warning) {
-  constexpr size_t kMaxWarnings = 8;
-  if (warnings_.size() < kMaxWarnings && std::ranges::count(warnings_, warning) == 0) {
-    warnings_.push_back(std::move(warning));
-  }
-}
-
-Status Decoder::LendRows(const RowConsumer& /*consume*/, const Checkpoint& /*checkpoint*/) {
-  return Internal("image: this format is not read by the row");
-}
-
-Status SetSides(Format format, int64_t width, int64_t height, const Limits& limits,
-                Header& header) {
-  const int64_t max_side = std::min(limits.max_side, kHardMaxSide);
-  const int64_t max_pixels = std::min(limits.max_pixels, kHardMaxPixels);
-  if (width <= 0 || height <= 0) return Damaged(format, "its size is ", width, "x", height);
-  if (std::max(width, height) > max_side) {
-    return LimitExceeded("image: ", width, "x", height, " is over the limit of ", max_side,
-                         " pixels a side");
-  }
-  if (width * height > max_pixels) {
-    return LimitExceeded("image: ", width, "x", height, " is ", width * height,
-                         " pixels, over the limit of ", max_pixels);
-  }
-  header.width = header.full_width = width;
-  header.height = header.full_height = height;
-  return {};
-}
 
 StatusOr<ImageInfo> Probe(std::string_view file, const DecodeOptions& options) {
   return CatchExceptions([&]() -> StatusOr<ImageInfo> {

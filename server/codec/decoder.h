@@ -15,6 +15,9 @@ namespace halfpixel::codec {
 // Rows in a band, where the format leaves the choice: few enough to stay in the cache.
 inline constexpr int64_t kBandRows = 32;
 
+// The usual cause of damaged pixels.
+inline constexpr const char* kTruncated = "the file is truncated";
+
 // All sides are before orientation.
 struct Header {
   int64_t width = 0;  // Of the rows that the decoder gives.
@@ -27,13 +30,8 @@ struct Header {
   bool is_bilevel = false;
   bool gives_rows = false;  // The decoder has LendRows.
   int orientation = 1;
-  std::string icc_profile;
   int64_t working_bytes = 0;  // The decoder's own, without the band.
 };
-
-// Enforces the limits and then sets all the header's sides. Sizes computed from sides that passed
-// cannot overflow.
-Status SetSides(Format format, int64_t width, int64_t height, const Limits& limits, Header& header);
 
 // Receives a picture in bands of rows.
 class RowSink {
@@ -53,13 +51,17 @@ class RowSink {
 // Reads one file once. The file and the options must outlive it.
 class Decoder {
  public:
-  Decoder() = default;
+  Decoder(Format format, std::string_view file, const DecodeOptions& options)
+      : format_(format), file_(file), options_(options) {}
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   virtual ~Decoder() = default;
 
-  // Allocates nothing that grows with the picture.
+  // Takes a small constant of memory, and time linear in the file.
   virtual StatusOr<Header> ReadHeader() = 0;
+
+  // After ReadHeader.
+  virtual IccProfile FindProfile() const { return {}; }
 
   // Commits every row, or fails. Takes what ReadHeader returned.
   virtual Status ReadRows(const Header& header, RowSink& sink) = 0;
@@ -72,8 +74,29 @@ class Decoder {
   // Keeps one of each, and only the first few.
   void Warn(std::string warning);
 
+  // `parts` are "frames" or "pages".
+  void WarnIfSeveral(int64_t count, const char* parts);
+
+  // Reports pixels that are missing or damaged: an error, or with `allow_truncated` a warning.
+  Status DamagedPixels(std::string_view cause);
+
+  // Enforces the limits and then sets all the header's sides. Sizes computed from sides that passed
+  // cannot overflow.
+  Status SetSides(int64_t width, int64_t height, Header& header) const;
+
+ protected:
+  std::string_view file() const { return file_; }
+  const DecodeOptions& options() const { return options_; }
+
+  // Whether DamagedPixels has accepted some.
+  bool is_damaged() const { return is_damaged_; }
+
  private:
+  Format format_;
+  std::string_view file_;
+  const DecodeOptions& options_;
   Warnings warnings_;
+  bool is_damaged_ = false;
 };
 
 std::unique_ptr<Decoder> NewJpegDecoder(std::string_view file, const DecodeOptions& options);
@@ -82,5 +105,6 @@ std::unique_ptr<Decoder> NewWebpDecoder(std::string_view file, const DecodeOptio
 std::unique_ptr<Decoder> NewTiffDecoder(std::string_view file, const DecodeOptions& options);
 std::unique_ptr<Decoder> NewBmpDecoder(std::string_view file, const DecodeOptions& options);
 std::unique_ptr<Decoder> NewGifDecoder(std::string_view file, const DecodeOptions& options);
+std::unique_ptr<Decoder> NewPnmDecoder(std::string_view file, const DecodeOptions& options);
 
 }  // namespace halfpixel::codec

@@ -6,6 +6,7 @@
 #include "server/codec/codec.h"
 #include "server/codec/encoder.h"
 #include "server/codec/errors.h"
+#include "server/codec/icc_profile.h"
 
 namespace halfpixel::codec {
 namespace {
@@ -14,12 +15,12 @@ struct Encoder {
   StatusOr<std::string> (*encode)(const Picture&);
   int64_t max_side;
   int64_t max_channels;
-  size_t max_profile_bytes;
+  int64_t max_profile_bytes;
 };
 
 // By Format. PNG's side is the most that libpng reads by default.
 constexpr std::array<Encoder, kEncodableFormats.size()> kEncoders = {{
-    {EncodeJpeg, 65'500, 4, 255 * 65'519},
+    {EncodeJpeg, 65'500, 4, int64_t{255} * 65'519},
     {EncodePng, 1'000'000, 4, 1 << 30},
     {EncodeWebp, 16'383, 4, 1 << 30},
     {EncodeTiff, 2'147'483'647, 65'535, 1 << 30},
@@ -48,7 +49,7 @@ Status CheckShape(const TensorInfo& tensor, Format format) {
   }
   if (format == Format::kJpeg && channels % 2 == 0) {
     return InvalidRecipe("output.format: jpeg cannot hold the picture's alpha channel; ",
-                         "use png, webp or tiff, or drop alpha with decode.color rgb or gray");
+                         "use png, webp or tiff, or blend it with decode.color rgb or gray");
   }
   return {};
 }
@@ -78,9 +79,13 @@ PixelLayout LayoutOf(const TensorInfo& tensor, const EncodeOptions& options) {
 // A profile is valid only on the kind of channels that its header names.
 std::optional<std::string> WhyProfileIsUnfit(const PixelLayout& layout,
                                              const EncodeOptions& options) {
-  const std::string_view profile = options.icc_profile;
+  const int64_t size = options.icc_profile.size;
+  if (size > EncoderOf(options.format).max_profile_bytes ||
+      (options.icc_profile.is_deflated && size > kMaxDeflatedProfileBytes)) {
+    return "it is too large";
+  }
+  const std::string_view profile = options.icc_profile.header;
   if (!HasAt(profile, 36, "acsp")) return "it is not a valid profile";
-  if (profile.size() > EncoderOf(options.format).max_profile_bytes) return "it is too large";
   const bool is_gray = layout.model == Model::kGray && options.format != Format::kWebp;
   if (HasAt(profile, 16, is_gray ? "GRAY" : "RGB ")) return std::nullopt;
   const char* space = HasAt(profile, 16, "CMYK")   ? "CMYK"
@@ -88,6 +93,12 @@ std::optional<std::string> WhyProfileIsUnfit(const PixelLayout& layout,
                       : HasAt(profile, 16, "RGB ") ? "RGB"
                                                    : "another colour space";
   return Concat("it describes ", space, " and the output is ", is_gray ? "grey" : "RGB");
+}
+
+// 0 if none is written.
+int64_t ProfileBytes(const TensorInfo& tensor, const EncodeOptions& options) {
+  if (options.icc_profile.size == 0) return 0;
+  return WhyProfileIsUnfit(LayoutOf(tensor, options), options) ? 0 : options.icc_profile.size;
 }
 
 // Padding can bring indices that the source's palette lacks. They become black.
@@ -128,7 +139,7 @@ Status CheckEncodable(const TensorInfo& tensor, const EncodeOptions& options) {
 
 std::optional<std::string> DroppedProfileWarning(const TensorInfo& tensor,
                                                  const EncodeOptions& options) {
-  if (options.icc_profile.empty()) return std::nullopt;
+  if (options.icc_profile.parts.empty()) return std::nullopt;
   const std::optional<std::string> why = WhyProfileIsUnfit(LayoutOf(tensor, options), options);
   if (!why) return std::nullopt;
   return Concat("the ICC profile is dropped: ", *why);
@@ -136,7 +147,7 @@ std::optional<std::string> DroppedProfileWarning(const TensorInfo& tensor,
 
 int64_t MaxEncodedBytes(const TensorInfo& tensor, const EncodeOptions& options) {
   const int64_t channels = ChannelsOf(tensor);
-  const auto profile = static_cast<int64_t>(options.icc_profile.size());
+  const int64_t profile = ProfileBytes(tensor, options);
   const int64_t headers = 4096 + 4 * channels + profile + profile / 64;
   if (IsLossless(options.format)) {
     // Deflate's stored blocks, PNG's filter bytes and chunks, TIFF's strip tables.
@@ -150,21 +161,24 @@ int64_t MaxEncodedBytes(const TensorInfo& tensor, const EncodeOptions& options) 
 
 int64_t EncodeWorkingBytes(const TensorInfo& tensor, const EncodeOptions& options) {
   // When the file outgrows its buffer, it is copied to one twice as large.
-  const int64_t common = (1 << 20) + 2 * MaxEncodedBytes(tensor, options);
+  const int64_t common =
+      (1 << 20) + 2 * MaxEncodedBytes(tensor, options) + 2 * ProfileBytes(tensor, options);
   if (options.format != Format::kWebp) {
     return common + (options.format == Format::kJpeg ? 32 : 8) * RowBytes(tensor);
   }
-  // BGR and YUV copies, every token of the picture, and the lossless coder for alpha.
+  // RGB and YUV copies, every token of the picture, and the lossless coder for alpha.
   return common + PaddedPixels(tensor) * (ChannelsOf(tensor) % 2 == 0 ? 64 : 32);
 }
 
 StatusOr<std::string> Encode(const TensorInfo& tensor, const void* pixels,
-                             const EncodeOptions& options) {
+                             const EncodeOptions& options, std::string_view source) {
   return CatchExceptions([&]() -> StatusOr<std::string> {
     HP_RETURN_IF_ERROR(CheckEncodable(tensor, options));
     Picture picture = {tensor.shape[1], tensor.shape[0], LayoutOf(tensor, options),
                        static_cast<const uint8_t*>(pixels), options.quality};
-    if (!DroppedProfileWarning(tensor, options)) picture.icc_profile = options.icc_profile;
+    const std::string profile =
+        ProfileBytes(tensor, options) > 0 ? LoadProfile(options.icc_profile, source) : "";
+    picture.icc_profile = profile;
     if (picture.layout.model == Model::kPalette) {
       picture.palette = CoveringPalette(options.palette, picture);
     }

@@ -28,8 +28,8 @@ inline Status TruncatedHeader(Format format) {
   return Damaged(format, "the file is truncated before its pixels");
 }
 
-inline Status TruncatedPixels(Format format) {
-  return Damaged(format, "the file is truncated; decode.allow_truncated accepts it");
+inline Status OutOfImageMemory() {
+  return {StatusCode::kResourceExhausted, "OUT_OF_MEMORY", "image: out of memory"};
 }
 
 template <typename... Parts>
@@ -52,7 +52,7 @@ auto CatchExceptions(const Work& work) -> decltype(work()) {
   try {
     return work();
   } catch (const std::bad_alloc&) {
-    return LimitExceeded("image: out of memory");
+    return OutOfImageMemory();
   } catch (const std::exception& error) {
     return Internal("image: ", error.what());
   }

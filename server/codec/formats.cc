@@ -68,9 +68,11 @@ const char* NameOfMarkup(std::string_view head) {
   return head.starts_with("<?xml") ? "XML or SVG" : nullptr;
 }
 
-bool IsNetpbm(std::string_view head) {
-  return head.size() > 2 && head[0] == 'P' && Contains("1234567fF", head.substr(1, 1)) &&
-         Contains(" \r\n", head.substr(2, 1));
+// `kinds` are the letters that may follow the P. A number, a comment or PAM's WIDTH comes next.
+bool IsNetpbm(std::string_view head, std::string_view kinds) {
+  const size_t next = head.find_first_not_of(" \t\r\n", 2);
+  return next > 2 && next < head.size() && head[0] == 'P' && Contains(kinds, head.substr(1, 1)) &&
+         Contains("0123456789#W", head.substr(next, 1));
 }
 
 // "BM" alone starts too many texts, so the size of the header must be a known one too.
@@ -90,12 +92,12 @@ bool IsTiff(std::string_view head) {
 }  // namespace
 
 const char* FormatName(Format format) {
-  constexpr std::array kNames = {"jpeg", "png", "webp", "tiff", "bmp", "gif"};
+  constexpr std::array kNames = {"jpeg", "png", "webp", "tiff", "bmp", "gif", "pnm"};
   return kNames[static_cast<size_t>(format)];
 }
 
 const char* DisplayName(Format format) {
-  constexpr std::array kNames = {"JPEG", "PNG", "WebP", "TIFF", "BMP", "GIF"};
+  constexpr std::array kNames = {"JPEG", "PNG", "WebP", "TIFF", "BMP", "GIF", "Netpbm"};
   return kNames[static_cast<size_t>(format)];
 }
 
@@ -106,6 +108,7 @@ std::optional<Format> Sniff(std::string_view head) {
   if (head.starts_with("GIF87a") || head.starts_with("GIF89a")) return Format::kGif;
   if (IsTiff(head)) return Format::kTiff;
   if (IsBmp(head)) return Format::kBmp;
+  if (IsNetpbm(head, "456")) return Format::kPnm;
   return std::nullopt;
 }
 
@@ -116,7 +119,7 @@ const char* SniffUnsupported(std::string_view head) {
     if (HasAt(head, signature.offset, signature.magic)) return signature.name;
   }
   if (HasAt(head, 4, "ftyp")) return NameByBrand(head);
-  if (IsNetpbm(head)) return "Netpbm (PBM, PGM, PPM, PFM)";
+  if (IsNetpbm(head, "1237fF")) return "Netpbm as text, PAM or PFM";
   return NameOfMarkup(head);
 }
 

@@ -19,10 +19,34 @@ struct Pass {
 constexpr Pass kInterlacedPasses[] = {{0, 8}, {4, 8}, {2, 4}, {1, 2}};
 constexpr Pass kSinglePass[] = {{0, 1}};
 
+// Moves past a chain of sub-blocks, each of a length and its bytes.
+std::string_view SkipSubBlocks(std::string_view rest) {
+  while (!rest.empty() && rest[0] != 0) rest = Slice(rest, 1 + Unsigned(rest)[0]);
+  return Slice(rest, 1);
+}
+
+// `rest` starts at the first frame's sub-blocks.
+int64_t CountFrames(std::string_view rest) {
+  int64_t frames = 1;
+  while (true) {
+    rest = SkipSubBlocks(rest);
+    rest = Slice(rest, rest.find_first_not_of('\0'));
+    if (rest.starts_with('!')) {  // An extension, and its label.
+      rest = Slice(rest, 2);
+    } else if (rest.starts_with(',')) {  // A descriptor, a colour table and a code size.
+      const uint32_t flags = ReadUint(rest, 9, 1, Endian::kLittle);
+      rest = Slice(rest, 11 + ((flags & 0x80) != 0 ? 6 << flags % 8 : 0));
+      ++frames;
+    } else {
+      return frames;
+    }
+  }
+}
+
 class GifDecoder final : public Decoder {
  public:
   GifDecoder(std::string_view file, const DecodeOptions& options)
-      : unread_(file), options_(options) {}
+      : Decoder(Format::kGif, file, options), unread_(file) {}
   ~GifDecoder() override { DGifCloseFile(gif_, nullptr); }
 
   StatusOr<Header> ReadHeader() override {
@@ -30,42 +54,60 @@ class GifDecoder final : public Decoder {
     gif_ = DGifOpen(this, OnRead, &error);
     if (gif_ == nullptr || !ReadUpToFirstFrame()) {
       if (reached_end_of_file_) return TruncatedHeader(Format::kGif);
-      return DamageOf(gif_ == nullptr ? error : gif_->Error);
+      return Damaged(Format::kGif, TextOf(gif_ == nullptr ? error : gif_->Error));
     }
     const GifImageDesc& frame = gif_->Image;
     if (frame.Width == 0 || frame.Height == 0) return Damaged(Format::kGif, "its frame is empty");
     Header header;
-    HP_RETURN_IF_ERROR(SetSides(Format::kGif, std::max(gif_->SWidth, frame.Left + frame.Width),
-                                std::max(gif_->SHeight, frame.Top + frame.Height), options_.limits,
-                                header));
+    HP_RETURN_IF_ERROR(SetSides(std::max(gif_->SWidth, frame.Left + frame.Width),
+                                std::max(gif_->SHeight, frame.Top + frame.Height), header));
     header.band_rows = header.height;
     header.layout = {Model::kPalette, 1, transparent_ != NO_TRANSPARENT_COLOR};
     header.palette = ReadPalette();
+    WarnIfSeveral(CountFrames(unread_), "frames");
     return header;
   }
 
   Status ReadRows(const Header& header, RowSink& sink) override {
     uint8_t* screen = sink.Reserve(header.height);
     std::memset(screen, std::max(transparent_, 0), header.width * header.height);
+    sink_ = &sink;
     if (!ReadFrame(screen, header.width)) {
-      if (!reached_end_of_file_) return DamageOf(gif_->Error);
-      if (!options_.allow_truncated) return TruncatedPixels(Format::kGif);
+      HP_RETURN_IF_ERROR(stop_);
+      HP_RETURN_IF_ERROR(DamagedPixels(reached_end_of_file_ ? kTruncated : TextOf(gif_->Error)));
+    } else if (reached_end_of_file_) {
+      Warn("image: the GIF is truncated after its first frame's pixels");
     }
     return sink.Commit();
   }
 
  private:
-  static Status DamageOf(int error) {
+  static const char* TextOf(int error) {
     const char* text = GifErrorString(error);
-    return Damaged(Format::kGif, text != nullptr ? text : "it has no frame");
+    return text != nullptr ? text : "it has no frame";
   }
 
   static int OnRead(GifFileType* gif, GifByteType* out, int size) {
     auto& self = *static_cast<GifDecoder*>(gif->UserData);
+    if (self.sink_ != nullptr) {
+      if (self.is_length_next_) return self.ReadLength(*out);
+      self.is_length_next_ = true;
+    }
     const size_t count = self.unread_.copy(reinterpret_cast<char*>(out), size);
     self.unread_.remove_prefix(count);
     self.reached_end_of_file_ |= count < static_cast<size_t>(size);
     return static_cast<int>(count);
+  }
+
+  // Of a sub-block of pixels. It is cut to what the file has, so that giflib gives all that it can.
+  int ReadLength(GifByteType& length) {
+    stop_ = CatchExceptions([this] { return sink_->KeepGoing(); });
+    const size_t stated = unread_.empty() ? 1 : Unsigned(unread_)[0];
+    unread_ = Slice(unread_, 1);
+    reached_end_of_file_ |= stated > unread_.size();
+    length = std::min(stated, unread_.size());
+    is_length_next_ = length == 0;
+    return stop_.ok() ? 1 : 0;
   }
 
   bool ReadUpToFirstFrame() {
@@ -119,7 +161,9 @@ class GifDecoder final : public Decoder {
   }
 
   std::string_view unread_;
-  const DecodeOptions& options_;
+  RowSink* sink_ = nullptr;  // Null while the header is read.
+  Status stop_;              // Why a read was refused.
+  bool is_length_next_ = true;
   GifFileType* gif_ = nullptr;
   int transparent_ = NO_TRANSPARENT_COLOR;
   bool reached_end_of_file_ = false;

@@ -16,6 +16,13 @@ bool JpegBits::AtPadding() const {
   return static_cast<size_t>(std::countl_one(cursor_.Window())) >= bits_to_byte;
 }
 
+std::string_view JpegBits::Unread() const {
+  const uint8_t* first = buffer_.data() + (cursor_.position + 7) / 8;
+  const uint8_t* end = buffer_.data() + size_;
+  const auto buffered = (end - first) + std::count(first, end, 0xff);  // With the stuffed zeros.
+  return {rest_.data() - buffered, rest_.size() + buffered};
+}
+
 void JpegBits::Unstuff() {
   const size_t used = cursor_.position / 8;
   size_ -= used;

@@ -48,8 +48,8 @@ class JpegBits {
   // Whether the rest of the current byte is ones, as an encoder leaves it after its last symbol.
   bool AtPadding() const;
 
-  // From the marker on, or empty if there is none. Requires AtEnd().
-  std::string_view rest() const { return rest_; }
+  // The data after the last byte that the cursor has entered. Requires !Overran().
+  std::string_view Unread() const;
 
  private:
   static constexpr size_t kBufferBytes = 3 * kMaxBytesBetweenFills;

@@ -9,20 +9,6 @@ constexpr int kMaxCodeBits = 16;
 constexpr unsigned kLastPlace = 63;
 constexpr unsigned kEndOfBlockStep = 128;  // Further than any runs can reach.
 
-// Where each place of the zigzag lies in a block. Those beyond its end lead to the DC value, which
-// is written last: so the end of a block needs no branch of its own.
-constexpr std::array<uint8_t, 256> kNaturalOrder = [] {
-  std::array<uint8_t, 256> order{};
-  int place = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int i = std::max(0, diagonal - 7); i <= std::min(diagonal, 7); ++i) {
-      const int row = diagonal % 2 == 1 ? i : diagonal - i;
-      order[place++] = 8 * row + diagonal - row;
-    }
-  }
-  return order;
-}();
-
 // The top `size` bits as a coefficient: negative ones start with a zero.
 int16_t Value(uint64_t window, int size) {
   const auto bits = static_cast<int>(window >> 1 >> (63 - size));

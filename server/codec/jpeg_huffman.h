@@ -2,6 +2,7 @@
 // of a decode. One look-up gives up to two coefficients with their values.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -9,6 +10,20 @@
 #include "server/codec/jpeg_bits.h"
 
 namespace halfpixel::codec {
+
+// Where each place of the zigzag lies in a block. Those beyond its end lead to the DC value, which
+// is written last: so the end of a block needs no branch of its own.
+inline constexpr std::array<uint8_t, 256> kNaturalOrder = [] {
+  std::array<uint8_t, 256> order{};
+  int place = 0;
+  for (int diagonal = 0; diagonal < 15; ++diagonal) {
+    for (int i = std::max(0, diagonal - 7); i <= std::min(diagonal, 7); ++i) {
+      const int row = diagonal % 2 == 1 ? i : diagonal - i;
+      order[place++] = 8 * row + diagonal - row;
+    }
+  }
+  return order;
+}();
 
 class HuffmanTable {
  public:

@@ -2,27 +2,34 @@
 // copies them all, in time that is quadratic in their number.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <string>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 namespace halfpixel::codec {
 
+inline constexpr uint8_t kJpegLinesMarker = 0xdc;  // DNL.
+
 struct JpegMetadata {
   int orientation = 1;
-  std::string icc_profile;
+  std::vector<std::string_view> profile_parts;  // None unless all are there.
+  bool has_partial_profile = false;
 };
 
 // Reads up to the first scan.
 JpegMetadata ReadJpegMetadata(std::string_view file);
 
-struct JpegScans {
-  int64_t count = 0;
-  size_t cut_segment_bytes = 0;  // If the file ends within a segment: how much of that it has.
-};
-
 // Reads up to the end of the first picture.
-JpegScans CountJpegScans(std::string_view file);
+int64_t CountJpegScans(std::string_view file);
+
+// The height that a DNL segment gives.
+std::optional<uint32_t> JpegLinesAfterScan(std::string_view file);
+
+// How many rows libjpeg will keep the coefficients of: all if there are several scans, else 0.
+int64_t BufferedJpegRows(std::string_view file);
+
+// From the first marker in entropy-coded data on, or empty.
+std::string_view SkipJpegEntropyData(std::string_view data);
 
 }  // namespace halfpixel::codec

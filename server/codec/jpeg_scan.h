@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <string_view>
 
 #include "server/codec/jpeg_bits.h"
 #include "server/codec/jpeg_hook.h"
@@ -16,9 +15,12 @@ namespace halfpixel::codec {
 // the scan, catches up and takes over, so what a damaged file gives stays libjpeg's to say.
 class JpegScan {
  public:
+  // Called now and then while libjpeg catches up. It may jump out.
+  using Poll = void (*)(j_decompress_ptr);
+
   // `info` has just been started, from memory. libjpeg will call `hook`, which must call ReadMcu.
   // Requires CanReplaceMcuReader().
-  JpegScan(jpeg_decompress_struct& info, McuReader hook);
+  JpegScan(jpeg_decompress_struct& info, McuReader hook, Poll poll);
 
   // Fills the zeroed `blocks` of the next MCU, or skips it if they are null.
   boolean ReadMcu(JBLOCKROW* blocks);
@@ -34,17 +36,16 @@ class JpegScan {
 
   bool Restart();
   bool ReadBlocks(JBLOCKROW* blocks);
-  bool Finish();
-  bool IsFollowedByStrayBytes(std::string_view marker);
+  void Finish();
   boolean HandBack(JBLOCKROW* blocks);
 
   jpeg_decompress_struct& info_;
+  Poll poll_;
   McuReader libjpeg_reader_ = nullptr;
   Tables dc_tables_;
   Tables ac_tables_;
   std::array<BlockCoding, D_MAX_BLOCKS_IN_MCU> codings_;
   std::array<int16_t, MAX_COMPS_IN_SCAN> predictions_ = {};
-  std::string_view interval_;  // From the last restart to the end of the file.
   JpegBits bits_;
   int64_t mcus_;
   int64_t next_mcu_ = 0;

@@ -1,31 +1,29 @@
-// OpenCV's codecs. They bring 130 shared libraries, so they live in a module loaded on first use.
+// OpenCV's codecs, for the rarer formats. They bring 130 shared libraries, so they live in an
+// optional module that is loaded on first use.
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "halfpixel/status.h"
 
 namespace halfpixel::codec {
 
-// Packed uint8 pixels.
+// Packed grey or RGB pixels, of uint8 or uint16.
 struct OpenCvShape {
   int height;
   int width;
   int channels;
+  int sample_bytes;
 };
 
-// Each function returns false on failure.
 struct OpenCvModule {
-  // Gives grey or BGR, as stored. OpenCV prints to stderr if the file ends early: check it first.
+  // Returns false on failure. OpenCV prints to stderr if a file surprises it: check it first.
   bool (*decode)(std::string_view file, OpenCvShape shape, uint8_t* pixels);
-  // Takes grey, grey and alpha, RGB or RGBA.
-  bool (*encode_webp)(OpenCvShape shape, const uint8_t* pixels, int quality, std::string& file);
 };
 
 // The name of the module's one export, an OpenCvModule.
-inline constexpr char kOpenCvModuleSymbol[] = "halfpixel_opencv_module_v1";
+inline constexpr char kOpenCvModuleSymbol[] = "halfpixel_opencv_module_v2";
 
 // Loads the module once and never unloads it.
 StatusOr<const OpenCvModule*> LoadOpenCv();

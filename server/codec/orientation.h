@@ -2,16 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace halfpixel::codec {
 
-// 1 to 8. Absent, malformed or out of range, it is 1. `exif` may start with JPEG's "Exif" prefix.
-int ExifOrientation(std::string_view exif);
+// The value of the tag, if there is one. `exif` may start with JPEG's "Exif" prefix.
+std::optional<uint64_t> ExifOrientationTag(std::string_view exif);
 
-inline int ValidOrientation(uint32_t tag) {
-  return tag >= 1 && tag <= 8 ? static_cast<int>(tag) : 1;
-}
+// 1 to 8. As in Pillow, XMP counts only without a tag, and any other value is 1.
+int Orientation(std::optional<uint64_t> tag, std::string_view xmp);
 
 inline bool SwapsSides(int orientation) { return orientation >= 5; }
 

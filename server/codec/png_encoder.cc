@@ -1,4 +1,4 @@
-// PNG, by libpng: OpenCV writes neither grey with alpha, palettes nor profiles.
+// PNG, by libpng.
 #include <zlib.h>
 
 #include <bit>

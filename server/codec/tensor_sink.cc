@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/errors.h"
 #include "server/codec/orientation.h"
 
 namespace halfpixel::codec {
@@ -29,6 +30,7 @@ uint8_t* TensorSink::Reserve(int64_t rows) {
 Status TensorSink::Commit() {
   if (!DecodesInPlace(header_, layout_)) {
     for (int64_t y = 0; y < reserved_rows_; y += kBandRows) {
+      if (y > 0) HP_RETURN_IF_ERROR(KeepGoing());
       Place(band_.data() + y * header_.width * header_.layout.bytes(), next_row_ + y,
             std::min(kBandRows, reserved_rows_ - y));
     }

@@ -1,5 +1,4 @@
-// Deflated TIFF, by libtiff: OpenCV writes neither grey with alpha nor profiles, and leaves alpha
-// unlabelled.
+// Deflated TIFF, by libtiff.
 #include <algorithm>
 #include <array>
 #include <vector>

@@ -28,9 +28,11 @@ TiffFile::~TiffFile() {
   if (tiff_ != nullptr) TIFFClose(tiff_);
 }
 
-bool TiffFile::OpenToRead(std::string_view file) {
+bool TiffFile::OpenToRead(std::string head, std::string_view file, std::string tail) {
+  head_ = std::move(head);
   contents_ = file;
-  return Open("r");
+  tail_ = std::move(tail);
+  return Open("rmcO");  // Not mapped, strips as they are, and their tables loaded on demand.
 }
 
 bool TiffFile::OpenToWrite(bool big_tiff) { return Open(big_tiff ? "w8" : "w"); }
@@ -42,8 +44,9 @@ std::optional<std::string> TiffFile::Finish() {
   return std::move(written_);
 }
 
-void TiffFile::StartPixels() {
+void TiffFile::ForgetComplaints() {
   in_pixels_ = true;
+  has_uneven_lines_ = false;
   complaint_[0] = '\0';
 }
 
@@ -53,18 +56,27 @@ bool TiffFile::Open(const char* mode) {
   TIFFOpenOptionsSetErrorHandlerExtR(options, OnError, this);
   TIFFOpenOptionsSetWarningHandlerExtR(options, OnWarning, this);
   const auto close = [](thandle_t) { return 0; };
-  const auto unmap = [](thandle_t, void*, toff_t) {};
-  tiff_ =
-      TIFFClientOpenExt("TIFF", mode, this, Read, Write, Seek, close, Size, Map, unmap, options);
+  tiff_ = TIFFClientOpenExt("TIFF", mode, this, Read, Write, Seek, close, Size, nullptr, nullptr,
+                            options);
   TIFFOpenOptionsFree(options);
   return tiff_ != nullptr;
 }
 
 tmsize_t TiffFile::Read(thandle_t handle, void* out, tmsize_t size) {
   TiffFile& self = Self(handle);
-  const size_t count = Slice(self.contents_, self.position_).copy(static_cast<char*>(out), size);
-  self.position_ += count;
-  return static_cast<tmsize_t>(count);
+  tmsize_t count = 0;
+  while (count < size) {
+    const uint64_t at = self.position_;
+    const std::string_view rest = at < self.head_.size() ? Slice(self.head_, at)
+                                  : at < self.contents_.size()
+                                      ? Slice(self.contents_, at)
+                                      : Slice(self.tail_, at - self.contents_.size());
+    if (rest.empty()) break;
+    const size_t copied = rest.copy(static_cast<char*>(out) + count, size - count);
+    self.position_ += copied;
+    count += static_cast<tmsize_t>(copied);
+  }
+  return count;
 }
 
 tmsize_t TiffFile::Write(thandle_t handle, void* in, tmsize_t size) try {
@@ -85,13 +97,8 @@ toff_t TiffFile::Seek(thandle_t handle, toff_t offset, int whence) {
   return self.position_;
 }
 
-toff_t TiffFile::Size(thandle_t handle) { return Self(handle).contents_.size(); }
-
-// libtiff maps a file only to read it, and then decodes from it without a copy.
-int TiffFile::Map(thandle_t handle, void** base, toff_t* size) {
-  *base = const_cast<char*>(Self(handle).contents_.data());
-  *size = Size(handle);
-  return 1;
+toff_t TiffFile::Size(thandle_t handle) {
+  return Self(handle).contents_.size() + Self(handle).tail_.size();
 }
 
 // Returning 1 keeps libtiff from calling its global handler, which prints.
@@ -107,9 +114,9 @@ int TiffFile::OnWarning(TIFF*, void* handle, const char*, const char* format, va
   TiffFile& self = Self(handle);
   char text[sizeof(self.complaint_)];
   std::vsnprintf(text, sizeof(text), format, values);
-  self.lost_a_tag_ |= std::strstr(text, "IO error") != nullptr;
-  self.has_unlabelled_samples_ |= std::strstr(text, "ExtraSamples doesn't match") != nullptr;
-  if (self.in_pixels_ && self.complaint_[0] == '\0' && !IsHarmless(text)) {
+  if (std::strstr(text, "Premature EOL") || std::strstr(text, "Line length mismatch")) {
+    self.has_uneven_lines_ = true;
+  } else if (self.in_pixels_ && self.complaint_[0] == '\0' && !IsHarmless(text)) {
     std::memcpy(self.complaint_, text, sizeof(text));
   }
   return 1;

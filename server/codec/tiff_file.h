@@ -36,8 +36,9 @@ class TiffFile {
   TiffFile& operator=(const TiffFile&) = delete;
   ~TiffFile();
 
-  // Call one of these once. `file` must outlive this object.
-  bool OpenToRead(std::string_view file);
+  // Call one of these once. libtiff reads `file` with `head` in place of its start and `tail` after
+  // its end. `file` must outlive this object.
+  bool OpenToRead(std::string head, std::string_view file, std::string tail);
   bool OpenToWrite(bool big_tiff);
 
   // Finishes writing and gives the bytes.
@@ -45,17 +46,14 @@ class TiffFile {
 
   TIFF* get() const { return tiff_; }
 
-  // From now on, forgets earlier complaints and counts warnings of damage among them.
-  void StartPixels();
+  // Call before pixels are read. From then on, warnings of damage are complaints too.
+  void ForgetComplaints();
 
   // The first one, or empty.
   const char* complaint() const { return complaint_; }
 
-  // Whether libtiff found a tag whose value lies beyond the end of the file.
-  bool lost_a_tag() const { return lost_a_tag_; }
-
-  // Whether the file has more samples than its colours need and no tag that says what they are.
-  bool has_unlabelled_samples() const { return has_unlabelled_samples_; }
+  // Whether a line of a fax had the wrong length, which is not among the complaints.
+  bool has_uneven_lines() const { return has_uneven_lines_; }
 
  private:
   bool Open(const char* mode);
@@ -63,18 +61,18 @@ class TiffFile {
   static tmsize_t Write(thandle_t handle, void* in, tmsize_t size);
   static toff_t Seek(thandle_t handle, toff_t offset, int whence);
   static toff_t Size(thandle_t handle);
-  static int Map(thandle_t handle, void** base, toff_t* size);
   static int OnError(TIFF*, void* handle, const char* module, const char* format, va_list values);
   static int OnWarning(TIFF*, void* handle, const char* module, const char* format, va_list values);
 
   TIFF* tiff_ = nullptr;
+  std::string head_;
   std::string_view contents_;
+  std::string tail_;
   std::string written_;
   uint64_t position_ = 0;
   char complaint_[160] = "";
   bool in_pixels_ = false;
-  bool lost_a_tag_ = false;
-  bool has_unlabelled_samples_ = false;
+  bool has_uneven_lines_ = false;
 };
 
 }  // namespace halfpixel::codec

@@ -1,15 +1,27 @@
-// Lossy WebP, by OpenCV. It cannot attach a profile, so libwebp's muxer does.
+// Lossy WebP, by libwebp.
+#include <webp/encode.h>
 #include <webp/mux.h>
 
 #include <memory>
+#include <vector>
 
 #include "server/codec/bytes.h"
 #include "server/codec/encoder.h"
 #include "server/codec/errors.h"
-#include "server/codec/opencv_module.h"
 
 namespace halfpixel::codec {
 namespace {
+
+// WebP has no grey.
+std::vector<uint8_t> GrayAsRgb(const Picture& picture) {
+  const int channels = picture.layout.channels;
+  std::vector<uint8_t> rgb(picture.width * picture.height * (channels + 2));
+  const uint8_t* in = picture.pixels;
+  for (uint8_t* out = rgb.data(); out < rgb.data() + rgb.size(); in += channels) {
+    for (int c = 0; c < channels + 2; ++c) *out++ = in[c / 3];
+  }
+  return rgb;
+}
 
 StatusOr<std::string> WithProfile(std::string_view file, std::string_view profile) {
   const WebPData image = {Unsigned(file), file.size()};
@@ -28,17 +40,23 @@ StatusOr<std::string> WithProfile(std::string_view file, std::string_view profil
 }  // namespace
 
 StatusOr<std::string> EncodeWebp(const Picture& picture) {
-  HP_ASSIGN_OR_RETURN(const OpenCvModule* opencv, LoadOpenCv());
-  const OpenCvShape shape = {static_cast<int>(picture.height), static_cast<int>(picture.width),
-                             picture.layout.channels};
-  std::string file;
-  if (!opencv->encode_webp(shape, picture.pixels, picture.quality, file)) {
+  const bool is_gray = picture.layout.model == Model::kGray;
+  const std::vector<uint8_t> rgb = is_gray ? GrayAsRgb(picture) : std::vector<uint8_t>();
+  const bool has_alpha = picture.layout.has_alpha;
+  const auto width = static_cast<int>(picture.width);
+  const auto encode = has_alpha ? WebPEncodeRGBA : WebPEncodeRGB;
+  uint8_t* bytes = nullptr;
+  const size_t size =
+      encode(is_gray ? rgb.data() : picture.pixels, width, static_cast<int>(picture.height),
+             width * (has_alpha ? 4 : 3), static_cast<float>(picture.quality), &bytes);
+  const std::unique_ptr<uint8_t, decltype(&WebPFree)> owner(bytes, WebPFree);
+  if (size == 0) {
     // libwebp fails only for lack of memory, or when a very large picture overflows a partition.
     return LimitExceeded("output: ", picture.width, "x", picture.height, " at quality ",
                          picture.quality, " is more than the WebP encoder can hold");
   }
-  if (picture.icc_profile.empty()) return file;
-  return WithProfile(file, picture.icc_profile);
+  if (picture.icc_profile.empty()) return std::string(View(bytes, size));
+  return WithProfile(View(bytes, size), picture.icc_profile);
 }
 
 }  // namespace halfpixel::codec

@@ -136,6 +136,7 @@ StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input
     HP_RETURN_IF_ERROR(CheckInputMatches(work, std::ssize(input)));
     HP_RETURN_IF_ERROR(checkpoint());
     Timings timings;
+    const std::string_view source = AsChars(input);
     Buffer decoded;
     if ((work.image && !work.streams_rows) || work.converts_color) {
       HP_ASSIGN_OR_RETURN(decoded, Timed(timings.decode, [&] {
@@ -143,7 +144,7 @@ StatusOr<Outcome> Runner::Run(const Work& work, std::span<const std::byte> input
                           }));
       input = decoded.bytes();
     }
-    HP_ASSIGN_OR_RETURN(Outcome outcome, MakeOutputs(work, timings, checkpoint, resize));
+    HP_ASSIGN_OR_RETURN(Outcome outcome, MakeOutputs(work, source, timings, checkpoint, resize));
     AddWarnings(warnings, outcome.result);
     return outcome;
   });
@@ -156,7 +157,7 @@ StatusOr<Outcome> Runner::Run(const Work& work, const Pieces& input, const Contr
     return Timed(timings.resize,
                  [&] { return RunPlan(*executor_, plan, rows, output, control.checkpoint); });
   };
-  return Guarded([&] { return MakeOutputs(work, {}, control.checkpoint, resize); });
+  return Guarded([&] { return MakeOutputs(work, {}, {}, control.checkpoint, resize); });
 }
 
 // The rows' memory was not counted. It may take the place of the copy, which is not made.
@@ -189,7 +190,7 @@ StatusOr<Buffer> Runner::Decode(const Work& work, std::span<const std::byte> inp
   return pixels;
 }
 
-StatusOr<Outcome> Runner::MakeOutputs(const Work& work, Timings timings,
+StatusOr<Outcome> Runner::MakeOutputs(const Work& work, std::string_view source, Timings timings,
                                       const codec::Checkpoint& checkpoint, const Resize& resize) {
   Outcome outcome{.result = work.result};
   for (int i = 0; i < std::ssize(work.outputs); ++i) {
@@ -202,7 +203,9 @@ StatusOr<Outcome> Runner::MakeOutputs(const Work& work, Timings timings,
     HP_RETURN_IF_ERROR(resize(plan, data.bytes(), timings, backend));
     if (i == 0 || backend == kCuda) outcome.result.set_backend(backend);
     if (work.encode) {
-      const auto encode = [&] { return Encode(output.resolution.output, data, *work.encode); };
+      const auto encode = [&] {
+        return Encode(output.resolution.output, data, *work.encode, source);
+      };
       HP_ASSIGN_OR_RETURN(data, Timed(timings.encode, encode));
       outcome.result.mutable_outputs(i)->set_size_bytes(data.size());
     }
@@ -215,9 +218,9 @@ StatusOr<Outcome> Runner::MakeOutputs(const Work& work, Timings timings,
 }
 
 StatusOr<Buffer> Runner::Encode(const TensorInfo& tensor, const Buffer& pixels,
-                                const codec::EncodeOptions& options) {
+                                const codec::EncodeOptions& options, std::string_view source) {
   HP_ASSIGN_OR_RETURN(const std::string file,
-                      codec::Encode(tensor, pixels.bytes().data(), options));
+                      codec::Encode(tensor, pixels.bytes().data(), options, source));
   Buffer output = buffers_.Take(file.size());
   file.copy(reinterpret_cast<char*>(output.bytes().data()), file.size());
   return output;

@@ -73,10 +73,11 @@ class Runner {
   // Plans, resizes and encodes each output.
   using Resize = std::function<Status(const Plan& plan, std::span<std::byte> output,
                                       Timings& timings, std::string& backend)>;
-  StatusOr<Outcome> MakeOutputs(const Work& work, Timings timings,
+  // An output image takes its ICC profile from `source`, the input file.
+  StatusOr<Outcome> MakeOutputs(const Work& work, std::string_view source, Timings timings,
                                 const codec::Checkpoint& checkpoint, const Resize& resize);
   StatusOr<Buffer> Encode(const TensorInfo& tensor, const Buffer& pixels,
-                          const codec::EncodeOptions& options);
+                          const codec::EncodeOptions& options, std::string_view source);
 
   const Limits limits_;
   const recipe::Catalog catalog_;

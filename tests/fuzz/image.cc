@@ -1,13 +1,14 @@
 // Image headers, EXIF and decoding. An input is a file, and then a byte that picks the options.
-#include <zlib.h>
-
 #include <algorithm>
+#include <chrono>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/base/errors.h"
 #include "server/codec/codec.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/meter.h"
 
 namespace halfpixel::fuzz {
 namespace {
@@ -15,25 +16,29 @@ namespace {
 constexpr int64_t kMaxPixelBytes = 1 << 20;
 constexpr int64_t kMaxWorkingBytes = 32 << 20;
 
+// Probe's "few megabytes": the start of a PNG's text, as it grows.
+constexpr int64_t kProbeBytes = 3 << 20;
+
+// As the server estimates a decode, for each byte that is read, written or worked on.
+constexpr std::chrono::nanoseconds kTimePerByte(8);
+
 codec::DecodeOptions OptionsOf(uint8_t bits) {
-  return {.color = static_cast<codec::Color>((bits & 7) % 5),
-          .ignore_orientation = (bits & 8) != 0,
-          .allow_truncated = (bits & 16) != 0,
-          .jpeg_scale_denominator = 1 << (bits >> 6)};
+  codec::DecodeOptions options = {.color = static_cast<codec::Color>((bits & 7) % 6),
+                                  .ignore_orientation = (bits & 8) != 0,
+                                  .allow_truncated = (bits & 16) != 0,
+                                  .jpeg_scale_denominator = 1 << (bits >> 6)};
+  if ((bits & 32) != 0) options.range = {0, 1000};
+  if (options.ignore_orientation) options.background.reset();
+  return options;
 }
 
-// Otherwise nearly every change to a PNG would end at the same checksum error.
-void RepairPngChecksums(std::vector<uint8_t>& file) {
-  constexpr size_t kSignatureBytes = 8;
-  constexpr size_t kFramingBytes = 12;  // Length, type and checksum.
-  for (size_t at = kSignatureBytes; at + kFramingBytes <= file.size();) {
-    size_t length = 0;
-    for (size_t i = 0; i < 4; ++i) length = length << 8 | file[at + i];
-    if (length > file.size() - at - kFramingBytes) return;
-    uLong checksum = crc32(0, &file[at + 4], length + 4);
-    at += kFramingBytes + length;
-    for (size_t i = 1; i <= 4; ++i, checksum >>= 8) file[at - i] = checksum & 0xff;
-  }
+// Runs `call`, and requires that it keeps to `bytes` of memory and to the time for `work_bytes`.
+template <typename Call>
+auto Metered(std::string_view name, int64_t bytes, int64_t work_bytes, const Call& call) {
+  const Meter meter;
+  auto result = call();
+  meter.RequireWithin(name, bytes, work_bytes * kTimePerByte);
+  return result;
 }
 
 // Reads the middle columns of some rows, so that the decoder skips parts on every side.
@@ -52,10 +57,17 @@ Status ReadWindow(RowSource& rows, const Shape& shape, const std::vector<uint8_t
   return {};
 }
 
+void CheckRefusal(const Status& status, const codec::DecodeOptions& options) {
+  RequireRefusal(status);
+  Require(!options.allow_truncated || status.message().find("allow_truncated") == std::string::npos,
+          "the option that a refusal names accepts that damage");
+}
+
 void Check(std::string_view file, const codec::DecodeOptions& options) {
   codec::SniffUnsupported(file);
-  const StatusOr<codec::ImageInfo> info = codec::Probe(file, options);
-  if (!info.ok()) return RequireRefusal(info.status());
+  const StatusOr<codec::ImageInfo> info =
+      Metered("Probe", kProbeBytes, std::ssize(file), [&] { return codec::Probe(file, options); });
+  if (!info.ok()) return CheckRefusal(info.status(), options);
   const Shape& shape = info->tensor.shape;
   Require(shape.size() == 3 && shape[0] > 0 && shape[1] > 0 && shape[2] > 0, "a picture's shape");
   Require(shape[0] * shape[1] <= options.limits.max_pixels, "the limit on pixels");
@@ -63,15 +75,22 @@ void Check(std::string_view file, const codec::DecodeOptions& options) {
 
   const int64_t size = *ByteSize(info->tensor);
   if (size > kMaxPixelBytes || info->working_bytes > kMaxWorkingBytes) return;
+  // A scaled JPEG's blocks are all read.
+  const int64_t work_bytes =
+      std::ssize(file) + size + info->working_bytes + info->full_height * info->full_width;
   std::vector<uint8_t> over_zeros(size, 0);
-  const Status status = codec::Decode(file, options, over_zeros.data(), size);
+  const Status status = Metered("Decode", info->working_bytes, work_bytes, [&] {
+    return codec::Decode(file, options, over_zeros.data(), size);
+  });
   if (info->gives_rows) {
-    const Status by_rows = codec::DecodeRows(file, options, [&](RowSource& rows) {
-      return ReadWindow(rows, shape, status.ok() ? &over_zeros : nullptr);
+    const Status by_rows = Metered("DecodeRows", info->working_bytes, work_bytes, [&] {
+      return codec::DecodeRows(file, options, [&](RowSource& rows) {
+        return ReadWindow(rows, shape, status.ok() ? &over_zeros : nullptr);
+      });
     });
     Require(by_rows.ok() == status.ok(), "a window fails when the whole picture does");
   }
-  if (!status.ok()) return RequireRefusal(status);
+  if (!status.ok()) return CheckRefusal(status, options);
   // Buffers are pooled, so a pixel left unwritten would show another caller's picture.
   std::vector<uint8_t> over_ones(size, 0xff);
   RequireOk(codec::Decode(file, options, over_ones.data(), size));
@@ -83,10 +102,10 @@ void Check(std::string_view file, const codec::DecodeOptions& options) {
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace halfpixel;
+  [[maybe_unused]] static const Status kLoaded = codec::PreloadOpenCv();  // Before any meter.
   if (size == 0) return 0;
-  std::vector<uint8_t> bytes(data, data + size - 1);
-  const std::string_view file = fuzz::AsText(bytes.data(), bytes.size());
-  if (codec::Sniff(file) == codec::Format::kPng) fuzz::RepairPngChecksums(bytes);
-  fuzz::Check(file, fuzz::OptionsOf(data[size - 1]));
+  // A copy, so that ASan sees a read of the byte after the file.
+  const std::vector<uint8_t> file(data, data + size - 1);
+  fuzz::Check(fuzz::AsText(file.data(), file.size()), fuzz::OptionsOf(data[size - 1]));
   return 0;
 }

@@ -24,6 +24,7 @@ MODES = {
     "TIFF": ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "YCbCr"],
     "BMP": ["1", "L", "P", "RGB", "RGBA"],
     "GIF": ["P", "P+A"],
+    "PPM": ["1", "L", "RGB"],
 }
 SAVE_OPTIONS = [
     ("JPEG", {"progressive": True}),
@@ -32,7 +33,11 @@ SAVE_OPTIONS = [
     ("WEBP", {"lossless": True}),
     ("WEBP", {"save_all": True, "append_images": [pictures.picture("L", **SMALL)]}),
     ("TIFF", {"big_tiff": True}),
-    *[("TIFF", {"compression": name}) for name in ("tiff_lzw", "packbits", "jpeg")],
+    *[("TIFF", {"compression": name}) for name in ("tiff_lzw", "packbits", "jpeg", "tiff_deflate")],
+    *[
+        (name, {"save_all": True, "append_images": [pictures.picture("RGB", **SMALL).rotate(9)]})
+        for name in ("PNG", "GIF", "TIFF")
+    ],
 ]
 
 
@@ -43,6 +48,11 @@ def image_files() -> Iterator[bytes]:
             yield pictures.save(pictures.picture(mode, **SMALL), format, exif=exif)
     for format, options in SAVE_OPTIONS:
         yield pictures.save(pictures.picture("RGB", **SMALL), format, **options)
+    for mode, compression in [("1", "group3"), ("1", "group4"), ("YCbCr", "tiff_lzw")]:
+        yield pictures.save(pictures.picture(mode, **SMALL), "TIFF", compression=compression)
+    for progressive in (False, True):
+        jpeg = pictures.save(pictures.picture("RGB", **SMALL), "JPEG", progressive=progressive)
+        yield jpeg[:-2] + bytes(range(99)) + jpeg[-2:]
     # Several blocks each way, so that there are some to skip.
     for subsampling in range(3):
         for restart in (0, 3):

@@ -32,8 +32,8 @@ def test_the_runtime_component_finds_its_module_after_a_move_and_through_a_link(
     assert files == {"bin/halfpixel", "bin/halfpixel-server", "lib/libhalfpixel_opencv.so"}
 
     (tmp_path / "link").symlink_to(moved / "bin/halfpixel")
-    Image.fromarray(thumbnail()).save(tmp_path / "photo.bmp")
-    run("./link", "resize", "photo.bmp", "-o", "photo.npy")  # OpenCV decodes BMP.
+    Image.fromarray(thumbnail()).save(tmp_path / "photo.ppm")
+    run("./link", "resize", "photo.ppm", "-o", "photo.npy")  # OpenCV decodes PPM.
     assert np.array_equal(np.load(tmp_path / "photo.npy"), thumbnail())
 
 

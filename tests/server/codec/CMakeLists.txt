@@ -1,2 +1,4 @@
 find_package(JPEG REQUIRED)
-halfpixel_test(codec_test SOURCES codec_test.cc jpeg_test.cc LIBRARIES halfpixel_codec JPEG::JPEG)
+find_package(ZLIB REQUIRED)
+halfpixel_test(codec_test SOURCES codec_test.cc jpeg_test.cc work_test.cc
+  LIBRARIES halfpixel_codec JPEG::JPEG ZLIB::ZLIB ${CMAKE_DL_LIBS})

@@ -12,6 +12,11 @@ class Codec:
     def decode(self, file, **decode):
         return self._server.resize(file, {"decode": decode})
 
+    def read(self, file, **decode):
+        """The pixels, and the warnings as one text."""
+        answer = self._server.run(file, {"decode": decode})
+        return answer.outputs[0], "\n".join(answer.result.warnings)
+
     def refusal(self, file, **decode):
         with pytest.raises(ServiceError) as raised:
             self.decode(file, **decode)

@@ -66,6 +66,19 @@ def png_chunk(kind, payload):
     return struct.pack(">I", len(payload)) + body + struct.pack(">I", zlib.crc32(body))
 
 
+def png(*chunks, width=WIDTH, height=HEIGHT):
+    """8-bit RGB: a header, and then these chunks and no others."""
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", header) + b"".join(chunks)
+
+
+def png_rows(pixels):
+    return b"".join(b"\0" + row.tobytes() for row in pixels)
+
+
+PNG_END = png_chunk(b"IEND", b"")
+
+
 def interlaced_png(pixels):
     """8-bit RGB in Adam7's seven passes, which Pillow does not write."""
     passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
@@ -101,20 +114,28 @@ def run_length_bmp(bits):
     return bmp(b"".join(rows) + b"\0\1", bits, compression=1 if bits == 8 else 2, table=table)
 
 
-def tiff(pixels, *, photometric=2, extras=(), planar=False, tile=0, order="<", tags=()):
-    """Uncompressed, with its directory first, in tiles or in strips of 8 rows."""
+def packed(text):
+    """A text of 0 and 1 as bytes, filled up with zeros."""
+    return np.packbits([int(bit) for bit in text]).tobytes()
+
+
+def tiff(pixels, *, photometric=2, extras=(), planar=False, tile=0, order="<", tags=(), code=None):
+    """With its directory first, in tiles or in strips of 8 rows.
+
+    `code` makes the bytes of one of those from its samples. A tag of None is left out.
+    """
     height, width, channels = pixels.shape
     rows, columns = (tile, tile) if tile else (8, width)
     stored = pixels.astype(pixels.dtype.newbyteorder(order))
     if tile:
         stored = np.pad(stored, [(0, -height % tile), (0, -width % tile), (0, 0)])
     chunks = [
-        plane[y : y + rows, x : x + columns].tobytes()
+        (code or np.ndarray.tobytes)(plane[y : y + rows, x : x + columns])
         for plane in (np.moveaxis(stored, 2, 0) if planar else [stored])
         for y in range(0, height, rows)
         for x in range(0, width, columns)
     ]
-    data_offset = 2048
+    data_offset = 2048 + 4 * len(dict(tags).get(320) or ())
     sizes = [len(chunk) for chunk in chunks]
     offsets = np.cumsum([data_offset, *sizes[:-1]]).tolist()
     fields = {
@@ -131,6 +152,7 @@ def tiff(pixels, *, photometric=2, extras=(), planar=False, tile=0, order="<", t
         **({324: offsets, 325: sizes} if tile else {273: offsets, 279: sizes}),
         **dict(tags),
     }
+    fields = {tag: values for tag, values in fields.items() if values is not None}
     head = (b"II" if order == "<" else b"MM") + struct.pack(order + "HIH", 42, 8, len(fields))
     lists, lists_offset = b"", len(head) + 12 * len(fields) + 4
     for tag, values in sorted(fields.items()):

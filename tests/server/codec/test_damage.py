@@ -42,6 +42,7 @@ FILES = {
     "bmp masks": bmp(bmp_rows(samples(2)), 16),
     "bmp rle8": run_length_bmp(8),
     "bmp rle4": run_length_bmp(4),
+    "netpbm": save(RGB, "PPM"),
     "gif": save(RGB, "GIF", interlace=False),
 }
 
@@ -51,15 +52,33 @@ def assert_damaged(error, name):
     assert name.split()[0] in error.message.lower()
 
 
+def assert_the_option_does_as_it_says(codec, file, error):
+    if "allow_truncated" in error.message:
+        assert "damaged" in codec.read(file, allow_truncated=True)[1]
+    else:
+        codec.refusal(file, allow_truncated=True)
+
+
 def overwritten(file, offset, patch):
     return file[:offset] + patch + file[offset + len(patch) :]
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_truncation_anywhere_is_an_error(codec, name):
+def test_a_cut_file_is_refused_unless_all_its_pixels_are_there(codec, name):
     file = FILES[name]
-    for size in np.linspace(20, len(file) - 8, 25, dtype=int):
-        assert_damaged(codec.refusal(file[:size]), name)
+    whole = codec.decode(file)
+    refusals = 0
+    for size in [
+        *np.linspace(20, len(file) - 30, 24, dtype=int),
+        *range(len(file) - 24, len(file)),
+    ]:
+        try:
+            assert_same(codec.decode(file[:size]), whole)
+        except ServiceError as error:
+            assert_damaged(error, name)
+            assert_the_option_does_as_it_says(codec, file[:size], error)
+            refusals += 1
+    assert refusals >= 20
 
 
 @pytest.mark.parametrize("name", ["jpeg", "jpeg progressive", "jpeg restarts"])
@@ -77,6 +96,7 @@ def test_a_cut_jpeg_is_not_mended_by_an_end_marker_or_by_zeros(codec, name):
         ("jpeg", b"\xff\x00" * 40),
         ("jpeg progressive", b"\xff\xd3"),
         ("jpeg restarts", bytes(300)),
+        ("jpeg progressive", b"\xff\x05"),
         ("png", b"?"),
         ("png interlaced", b"?"),
         ("webp lossless", b"\xff" * 3000),
@@ -88,16 +108,24 @@ def test_a_cut_jpeg_is_not_mended_by_an_end_marker_or_by_zeros(codec, name):
         ("gif", b"\xff" * 40),
     ],
 )
-def test_damage_in_the_middle_is_an_error(codec, name, patch):
+def test_damage_in_the_middle_is_refused_or_accepted_on_request(codec, name, patch):
+    file = overwritten(FILES[name], len(FILES[name]) // 2, patch)
+    error = codec.refusal(file)
+    assert_damaged(error, name)
+    assert "allow_truncated" in error.message
+    pixels, warnings = codec.read(file, allow_truncated=True)
+    assert (
+        "damaged" in warnings and pixels.shape == codec.decode(FILES[name]).shape and pixels.any()
+    )
+
+
+@pytest.mark.parametrize("name", ["jpeg", "jpeg progressive"])
+def test_a_jpeg_scan_with_too_many_blocks_is_not_taken_for_stray_bytes(codec, name):
     file = FILES[name]
-    assert_damaged(codec.refusal(overwritten(file, len(file) // 2, patch)), name)
-
-
-def test_a_jpeg_scan_with_too_many_blocks_is_not_taken_for_stray_bytes(codec):
-    file = FILES["jpeg"]
-    scan = file.index(b"\xff\xda") + 14
-    for place in range(scan, len(file) - 700, 23):
-        assert_damaged(codec.refusal(file[: place + 600] + file[place:]), "jpeg")
+    scan = file.rindex(b"\xff\xda") + 14
+    repeated = (len(file) - scan) // 4
+    for place in range(scan, len(file) - 2 * repeated, 23):
+        assert_damaged(codec.refusal(file[: place + repeated] + file[place:]), "jpeg")
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -109,9 +137,11 @@ def test_random_damage_gives_pixels_or_a_refusal(codec, name):
         reach = (40, 200, len(file))[attempt % 3]
         file[random.integers(4, reach, 3)] = random.integers(0, 256, 3)
         try:
-            codec.decode(file.tobytes(), allow_truncated=attempt % 2 == 0)
+            codec.decode(file.tobytes())
         except ServiceError as error:
             assert error.code in ("INVALID_ARGUMENT", "RESOURCE_EXHAUSTED"), error.message
+            if "allow_truncated" in error.message:
+                codec.decode(file.tobytes(), allow_truncated=True)
             refusals += 1
     assert refusals > 0
 
@@ -146,12 +176,6 @@ def test_allow_truncated_progressive_jpeg_cut_anywhere(codec):
         assert np.abs(error).mean() < np.abs(pillow(file) - 128.0).mean()  # Better than grey.
 
 
-def test_allow_truncated_does_not_excuse_other_damage(codec):
-    for name in ("jpeg", "png"):
-        file = overwritten(FILES[name], len(FILES[name]) // 2, b"\xff\xd3")
-        assert_damaged(codec.refusal(file, allow_truncated=True), name)
-
-
 JPEG_FRAME = FILES["jpeg"].index(b"\xff\xc0")
 
 
@@ -166,12 +190,15 @@ JPEG_FRAME = FILES["jpeg"].index(b"\xff\xc0")
         ("PDF", save(RGB, "PDF")),
         ("SVG", b'<?xml version="1.0"?>\n<svg xmlns="http://www.w3.org/2000/svg"/>'),
         ("HTML", b"\n<!DOCTYPE html><title>404</title>"),
-        ("PPM", save(RGB, "PPM")),
+        ("Netpbm as text", b"P2 1 1 255 7"),
+        ("PFM", save(RGB.convert("F"), "PPM")),
+        ("maxval of 1023", b"P5 1 1 1023 ab"),
         ("ICO", save(RGB, "ICO")),
         ("QOI", save(RGB, "QOI")),
         ("DNG", tiff(samples(3), tags={50706: [1, 4, 0, 0]})),
         ("Lab", save(picture("LAB"), "TIFF")),
         ("compression 999", tiff(samples(3), tags={259: [999]})),
+        ("compression 34661", tiff(samples(1), photometric=0, tags={259: [34661]})),
         ("12-bit", overwritten(FILES["jpeg"], JPEG_FRAME + 4, b"\x0c")),
         ("lossless", overwritten(FILES["jpeg"], JPEG_FRAME + 1, b"\xc3")),
         ("not recognised", b"BMW is not a bitmap, however it starts"),
@@ -229,7 +256,7 @@ def test_too_many_jpeg_scans_are_refused(codec):
 def test_the_cli_prints_one_line_for_each_bad_file_and_nothing_else(cli, tmp_path):
     (tmp_path / "in").mkdir()
     for name, file in FILES.items():
-        extension = name.split()[0]
+        extension = name.split()[0].replace("netpbm", "ppm")
         (tmp_path / "in" / f"cut {name}.{extension}").write_bytes(file[: len(file) // 2])
         (tmp_path / "in" / f"whole {name}.{extension}").write_bytes(file)
     done = cli("resize", tmp_path / "in", "-o", tmp_path / "out", "--fit", "9x9")

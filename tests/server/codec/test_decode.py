@@ -65,6 +65,9 @@ SAVED = [
     ("BMP", "P", "RGB", {}),
     ("BMP", "RGB", "RGB", {}),
     ("BMP", "RGBA", "RGB", {}),  # Written with no alpha mask, so the fourth byte is padding.
+    ("PPM", "1", "L", {}),
+    ("PPM", "L", "L", {}),
+    ("PPM", "RGB", "RGB", {}),
     ("GIF", "P", "RGB", {"interlace": False}),
     ("GIF", "P", "RGB", {"interlace": True}),
     ("GIF", "P+A", "RGBA", {}),
@@ -74,9 +77,9 @@ SAVED = [
 
 def assert_like_pillow(codec, file, kept_mode):
     rgb = pillow(file, "RGB")
-    assert_same(codec.decode(file, color="rgb"), rgb)
-    assert_same(codec.decode(file, color="bgr"), rgb[..., ::-1])
-    assert_same(codec.decode(file, color="gray"), pillow(file, "L"))
+    assert_same(codec.decode(file, color="rgb", background="none"), rgb)
+    assert_same(codec.decode(file, color="bgr", background="none"), rgb[..., ::-1])
+    assert_same(codec.decode(file, color="gray", background="none"), pillow(file, "L"))
     kept = pillow(file, kept_mode)
     assert_same(codec.decode(file), kept)
     indices = pillow(file) if opened(file).mode == "P" else kept
@@ -134,6 +137,14 @@ def test_unusable_exif_leaves_the_pixels_as_stored(codec, block):
     assert_same(codec.decode(save(picture("RGB"), "JPEG", exif=block)), pillow(plain))
 
 
+@pytest.mark.parametrize(("kind", "channels"), [(5, 1), (6, 3)])
+def test_netpbm_of_16_bits_with_comments_and_a_second_picture(codec, kind, channels):
+    pixels = samples(channels, np.uint16)
+    file = f"P{kind}\n# 1 2\n{WIDTH}\t{HEIGHT} #\r65535\n".encode() + pixels.astype(">u2").tobytes()
+    assert_same(codec.decode(file), pixels)
+    assert "first picture" in codec.read(file * 2)[1]
+
+
 def test_interlaced_png(codec):
     assert_like_pillow(codec, interlaced_png(samples(3)), "RGB")
 
@@ -145,7 +156,7 @@ def test_16_bits_are_kept_or_scaled(codec, extension, order):
     file = cv2.imencode(extension, pixels[..., order])[1].tobytes()
     assert_same(codec.decode(file), pixels)
     rgb = np.broadcast_to(pixels[..., :3] >> 8, (HEIGHT, WIDTH, 3)).astype(np.uint8)
-    assert_same(codec.decode(file, color="rgb"), rgb)
+    assert_same(codec.decode(file, color="rgb", background="none"), rgb)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -153,7 +164,7 @@ def test_floats_are_kept_or_mapped_from_0_to_1(codec, dtype):
     pixels = np.array([[[-1, 0, 0.2], [0.5, 1, 7], [np.nan, np.inf, 0.999]]], dtype)
     assert_same(codec.decode(tiff(pixels)), pixels)
     expected = np.array([[[0, 0, 51], [128, 255, 255], [0, 255, 255]]], np.uint8)
-    assert_same(codec.decode(tiff(pixels), color="rgb"), expected)
+    assert_same(codec.decode(tiff(pixels), color="rgb", range=[0, 1]), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.uint32, np.float32])
@@ -171,7 +182,7 @@ def test_tiff_bands_are_kept(codec):
 def test_signed_samples_have_no_rgb(codec):
     error = codec.refusal(tiff(samples(3, np.int16)), color="rgb")
     assert error.reason == "INVALID_RECIPE"
-    assert "decode.color" in error.message and "int16" in error.message
+    assert "range" in error.message and "int16" in error.message
 
 
 def test_tiff_with_white_as_zero(codec):
@@ -247,6 +258,7 @@ ODD_JPEGS = {
     "text before the end": JPEG[:-2] + b"many stray bytes" * 40 + b"\xff\xd9",
     "every byte before the end": JPEG[:-2] + bytes(range(255)) + b"\xff\xd9",
     "padding before the end": JPEG[:-2] + bytes(5000) + b"\xff\xd9",
+    "a trailer for an end marker": JPEG[:-2] + b"Image_UTC_Data" * 9 + b"\xff\x05\0SEFT",
     "data after the end": JPEG + JPEG[:700] + b"a video",
     "no end marker": JPEG[:-2],
     "unknown JFIF version": JPEG.replace(b"JFIF\0\1", b"JFIF\0\7"),
@@ -258,6 +270,14 @@ ODD_JPEGS = {
 def test_harmless_jpeg_oddities(codec, name):
     assert ODD_JPEGS[name] != JPEG
     assert_same(codec.decode(ODD_JPEGS[name]), pillow(JPEG))
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_alpha_and_grey_meet_the_background_in_every_format(codec, format):
+    file = save(picture("L" if format == "JPEG" else "RGBA"), format)
+    on_red = Image.new("RGBA", (WIDTH, HEIGHT), "red")
+    on_red.alpha_composite(opened(file).convert("RGBA"))
+    assert_same(codec.decode(file, color="rgb", background="255,0,0"), np.asarray(on_red)[..., :3])
 
 
 def test_stray_bytes_before_each_scan_of_a_progressive_jpeg(codec):

@@ -17,9 +17,10 @@ from server.codec.pictures import (
     pillow,
     samples,
     save,
+    tiff,
 )
 from support.client import ServiceError
-from support.paths import BIN, ROOT
+from support.paths import BIN
 
 
 def profile_for(space):
@@ -68,14 +69,13 @@ def test_webp_is_as_faithful_as_pillows(codec, mode, quality):
 @pytest.mark.parametrize(
     ("format", "pixels", "cause"),
     [
-        ("jpeg", samples(4), "alpha"),
-        ("jpeg", samples(2), "alpha"),
+        ("jpeg", samples(4, np.uint16), "alpha"),
         ("jpeg", samples(3, np.uint16), "uint16"),
         ("jpeg", np.zeros((1, 65501, 1), np.uint8), "65500"),
         ("webp", samples(3, np.uint16), "uint16"),
         ("webp", np.zeros((16384, 1, 3), np.uint8), "16383"),
         ("png", samples(3, np.float32), "float32"),
-        ("png", samples(5), "1 to 4 channels"),
+        ("png", tiff(samples(5), extras=[0, 0]), "1 to 4 channels"),
         ("tiff", samples(1).astype(bool), "bool"),
     ],
 )
@@ -163,10 +163,11 @@ def test_without_the_opencv_module_only_its_formats_fail(tmp_path):
     (tmp_path / "bin").mkdir()
     program = shutil.copy(BIN / "halfpixel", tmp_path / "bin")
 
-    def write(name):
-        command = [program, "resize", ROOT / "examples/hills.jpg", "-o", tmp_path / name]
+    def convert(name):
+        picture("RGB").save(tmp_path / name)
+        command = [program, "resize", tmp_path / name, "-o", tmp_path / f"{name}.webp"]
         return subprocess.run([*command, "--fit", "9x9"], capture_output=True, text=True)
 
-    assert write("out.png").returncode == 0
-    refused = write("out.webp")
+    assert convert("in.bmp").returncode == 0
+    refused = convert("in.ppm")
     assert refused.returncode == 1 and "OpenCV module" in refused.stderr
