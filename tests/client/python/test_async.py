@@ -91,3 +91,16 @@ def test_one_client_serves_one_event_loop_after_another(run_python, server):
             print(asyncio.run(client.resize(np.ones((9, 9)), size=side)).shape)
     """
     assert run_python(script, server.address) == ["(2, 2)", "(3, 3)"]
+
+
+def test_a_cancellation_as_a_map_ends_is_not_lost(server):
+    """Ctrl-C comes to asyncio.run's task as a cancellation."""
+
+    async def work():
+        async with halfpixel.AsyncClient(server.address) as client:
+            async for _ in client.map([noise(2, 2)]):
+                asyncio.current_task().cancel()
+            await asyncio.sleep(0)
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(work())

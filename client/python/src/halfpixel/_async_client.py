@@ -147,7 +147,7 @@ class AsyncClient(BaseClient[AsyncChannel]):
         await self.close()
 
     def _connect(self) -> AsyncChannel:
-        _fork.refuse_if_inherited()
+        _fork.before_use()
         with _fork.opening:
             if self._channel is None or self._channel.loop is not asyncio.get_running_loop():
                 self._channel = AsyncChannel(self._options)

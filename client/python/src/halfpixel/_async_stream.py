@@ -78,7 +78,8 @@ class AsyncStream:
                     yield backlog.take_first()
                 elif self._failure:
                     raise self._failure
-            await reader  # The call ends well, instead of being cancelled.
+            # The call ends well. Awaiting the task itself would let it swallow a cancellation.
+            await asyncio.wait([reader])
 
     async def _fill(self, pull: Callable[[int], Awaitable[Request | None]]) -> None:
         backlog = self._backlog

@@ -1,13 +1,14 @@
 """An open gRPC channel."""
 
 import asyncio
+import functools
 import weakref
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import grpc
 
-from halfpixel import _errors, _fork
+from halfpixel import _errors, _fork, _workers
 from halfpixel._errors import Error
 from halfpixel._options import Options
 
@@ -20,39 +21,50 @@ class Channel:
     """Calls take and give bytes. It also closes when it is no longer referred to."""
 
     def __init__(self, options: Options, flavor: Any = grpc) -> None:
-        _fork.note_opening()
         self.options = options
         self.closed = False
         self._metadata = options.metadata()
         arguments = options.channel_arguments()
         if credentials := options.credentials():
-            self._grpc = flavor.secure_channel(options.address, credentials, arguments)
+            channel = flavor.secure_channel(options.address, credentials, arguments)
         else:
-            self._grpc = flavor.insecure_channel(options.address, arguments)
-        _fork.note_open(self._grpc)
-        self._finalizer = weakref.finalize(self, _close, self._grpc)
+            channel = flavor.insecure_channel(options.address, arguments)
+        _fork.note_open(channel)
+        # Closing empties the list, so that gRPC's own finalizers run on the thread that closes.
+        self._open = [channel]
+        close = functools.partial(_close, self._open)
+        if flavor is grpc:
+            close = functools.partial(_workers.finalize, close)
+        self._finalizer = weakref.finalize(self, close)
 
     def close(self) -> None:
         self.closed = True
         self._finalizer()
 
     def unary(self, method: str, request: bytes, timeout: float | None) -> Any:
-        return self._start(self._grpc.unary_unary, method, request, timeout)
+        return self._start(lambda it: it.unary_unary(_SERVICE + method), request, timeout)
+
+    def future(self, method: str, request: bytes, timeout: float | None) -> Any:
+        return self._start(lambda it: it.unary_unary(_SERVICE + method).future, request, timeout)
 
     def stream(self, messages: Any, timeout: float | None) -> Any:
-        return self._start(self._grpc.stream_stream, "ResizeStream", messages, timeout)
+        return self._start(
+            lambda it: it.stream_stream(_SERVICE + "ResizeStream"), messages, timeout
+        )
 
     def error_of(self, failure: Any) -> Error:
+        # The failure is the call itself. In a cycle, it might be finalized on the main thread.
+        failure.__traceback__ = None
         if self.closed:
             return _closed()
         return _errors.from_call(failure, self.options.unreachable())
 
-    def _start(self, kind: Any, method: str, request: Any, timeout: float | None) -> Any:
+    def _start(self, method_of: Callable[[Any], Any], request: Any, timeout: float | None) -> Any:
         try:
             if not self.closed:
-                return kind(_SERVICE + method)(request, timeout=timeout, metadata=self._metadata)
-        except ValueError:
-            if not self.closed:  # By another thread, just now.
+                return method_of(self._open[0])(request, timeout=timeout, metadata=self._metadata)
+        except (IndexError, ValueError):
+            if self._open:  # Or else another thread has just closed it.
                 raise
         raise _closed()
 
@@ -61,9 +73,10 @@ def _closed() -> Error:
     return Error("the client was closed during the call", code="CANCELLED", reason="CLOSED")
 
 
-def _close(channel: Any) -> None:
-    if _fork.inherited():
+def _close(holder: list[Any]) -> None:
+    if _fork.inherited() or not holder:
         return
+    channel = holder.pop()
     if (closing := channel.close()) is not None:
         # grpc.aio's coroutine waits for nothing, and its event loop may be gone by now.
         try:

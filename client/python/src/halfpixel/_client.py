@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-import grpc
 from numpy.typing import NDArray
 
-from halfpixel import _fork
+from halfpixel import _fork, _workers
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
 from halfpixel._channel import Channel
 from halfpixel._fields import ArrayFields, Fields
 from halfpixel._requests import Order, Request
 from halfpixel._results import Explanation, Result
-from halfpixel._retry import Deadline, Retries, checked_timeout
+from halfpixel._retry import Deadline, checked_timeout
 from halfpixel._stream import Stream
+from halfpixel._unary import UnaryCall
 from halfpixel.v1.recipe_pb2 import Recipe
 from halfpixel.v1.resizer_pb2 import GetServerInfoResponse
 
@@ -76,7 +74,9 @@ class Client(BaseClient[Channel]):
         request = self._perform(self._order(fields), deadline).request(source)
         backlog.add(request)
         backlog.ended = True
-        Stream(self._connect(), backlog, deadline).run()
+        _fork.before_use()
+        stream = Stream(self._connect, backlog, deadline)
+        _workers.call(stream.run, stream.stop)
         return deliver(request, details)
 
     def map(
@@ -132,9 +132,8 @@ class Client(BaseClient[Channel]):
 
     def close(self) -> None:
         """Ends the connection and any calls on it. A later call connects again."""
-        channel, self._channel = self._channel, None
-        if channel:
-            channel.close()
+        if self._channel:
+            _workers.clean_up(self._disconnect)
 
     def __enter__(self) -> Self:
         return self
@@ -143,10 +142,14 @@ class Client(BaseClient[Channel]):
         self.close()
 
     def _connect(self) -> Channel:
-        _fork.refuse_if_inherited()
         with _fork.opening:
             channel = self._channel = self._channel or Channel(self._options)
         return channel
+
+    def _disconnect(self) -> None:
+        channel, self._channel = self._channel, None
+        if channel:
+            channel.close()
 
     def _perform(self, steps: Steps[T], deadline: Deadline) -> T:
         try:
@@ -158,13 +161,9 @@ class Client(BaseClient[Channel]):
             return result
 
     def _call(self, method: str, request: bytes, deadline: Deadline) -> bytes:
-        channel, retries = self._connect(), Retries(self._options.retry_timeout, deadline)
-        while True:
-            try:
-                return bytes(channel.unary(method, request, deadline.remaining()))
-            except grpc.RpcError as failure:
-                error = channel.error_of(failure)
-            time.sleep(retries.pause_after(error))
+        _fork.before_use()
+        call = UnaryCall(self._connect, method, request, deadline)
+        return _workers.call(call.run, call.stop)
 
     def _map(
         self,
@@ -188,10 +187,12 @@ class Client(BaseClient[Channel]):
                 return None
             return order.request(source, number, timeout, detach=True)
 
-        with contextlib.closing(
-            Stream(self._connect(), backlog, Deadline()).pump(pull)
-        ) as answered:
+        _fork.before_use()
+        answered = Stream(self._connect, backlog, Deadline()).pump(pull)
+        try:
             for index, request in enumerate(answered):
                 yield deliver(request, details, errors, index)
+        finally:
+            answered.close()
         if source_errors:
             raise source_errors.pop()

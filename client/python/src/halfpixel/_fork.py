@@ -25,8 +25,10 @@ def _threads() -> set[str] | None:
         return None
 
 
-def note_opening() -> None:
+def before_use() -> None:
+    """Call it before starting any thread that may open a channel."""
     global _threads_before_grpc
+    refuse_if_inherited()
     _threads_before_grpc = _threads_before_grpc or _threads()
 
 

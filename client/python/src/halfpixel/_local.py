@@ -6,10 +6,12 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from halfpixel import _workers
 from halfpixel._client import Client
 from halfpixel._errors import InvalidArgumentError, UnavailableError
 
@@ -35,20 +37,25 @@ def local(
             f"{os.fspath(program)} is not installed. Install halfpixel's package, add the folder "
             "of its programs to PATH, or give local(program=PATH)"
         )
-    owner = os.getpid()
-    with contextlib.ExitStack() as stack:
-        short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER
-        folder = Path(tempfile.mkdtemp(prefix="halfpixel-", dir=None if short else "/tmp"))
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        server = _start(executable, folder, flags)
-        stack.callback(_stop, server)
-        stack.callback(_dismiss, _watch(server, folder))
-        _wait_until_listening(server, folder)
-        try:
-            yield stack.enter_context(Client(f"unix:{folder / 'socket'}"))
-        finally:
-            if os.getpid() != owner:  # A forked child leaves the block, but the server is not its.
-                stack.pop_all()
+    owner, stack, give_up = os.getpid(), contextlib.ExitStack(), threading.Event()
+    try:
+        yield _workers.call(lambda: _set_up(executable, flags, stack, give_up), give_up.set)
+    finally:
+        if os.getpid() == owner:  # A forked child leaves the block, but the server is not its.
+            _workers.clean_up(stack.close)
+
+
+def _set_up(
+    executable: str, flags: dict[str, object], stack: contextlib.ExitStack, give_up: threading.Event
+) -> Client:
+    short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER
+    folder = Path(tempfile.mkdtemp(prefix="halfpixel-", dir=None if short else "/tmp"))
+    stack.callback(shutil.rmtree, folder, ignore_errors=True)
+    server = _start(executable, folder, flags)
+    stack.callback(_stop, server)
+    stack.callback(_dismiss, _watch(server, folder))
+    _wait_until_listening(server, folder, give_up)
+    return stack.enter_context(Client(f"unix:{folder / 'socket'}"))
 
 
 def _start(executable: str, folder: Path, flags: dict[str, object]) -> subprocess.Popen[bytes]:
@@ -91,14 +98,17 @@ def _dismiss(watchdog: subprocess.Popen[bytes]) -> None:
     watchdog.communicate()
 
 
-def _wait_until_listening(server: subprocess.Popen[bytes], folder: Path) -> None:
+def _wait_until_listening(
+    server: subprocess.Popen[bytes], folder: Path, give_up: threading.Event
+) -> None:
     """Uses no gRPC, so that the caller can still fork."""
     deadline = time.monotonic() + _START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         with socket.socket(socket.AF_UNIX) as probe:
             if probe.connect_ex(str(folder / "socket")) == 0:
                 return
-        time.sleep(0.01)
+        if give_up.wait(0.01):
+            break
     log = (folder / "log").read_text(errors="replace").strip()
     kind = InvalidArgumentError if server.returncode == 2 else UnavailableError
     raise kind(f"the server did not start: {log}")
