@@ -2,6 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(absl CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
 
@@ -22,7 +23,11 @@ add_library(halfpixel_cli STATIC
   input.cc
   interrupts.cc
   item.cc
+  journals.cc
+  old_outputs.cc
+  output_file.cc
   progress.cc
+  receipt.cc
   receipts.cc
   report_file.cc
   report_json.cc
@@ -36,7 +41,7 @@ set_source_files_properties(arguments.cc PROPERTIES
 target_link_libraries(halfpixel_cli PUBLIC
   halfpixel_client halfpixel_codec halfpixel_npy halfpixel_recipe halfpixel_server_lib
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE absl::strings OpenSSL::Crypto SQLite::SQLite3)
+  PRIVATE absl::strings ICU::uc OpenSSL::Crypto SQLite::SQLite3)
 
 add_library(halfpixel_npy STATIC npy.cc)
 target_link_libraries(halfpixel_npy PUBLIC halfpixel_base)

@@ -118,6 +118,8 @@ void AddBatchOptions(CLI::App& command, Arguments& arguments) {
                         "Do only part I of N, counted from 0"),
         command.add_flag("--resume", arguments.resume,
                          "Keep outputs made from the same input by the same recipe"),
+        command.add_flag("--overwrite", arguments.overwrite,
+                         "Replace files that are not unchanged outputs of halfpixel too"),
         AddOptionalText(command, "--report", arguments.report, "FILE.jsonl",
                         "Write each file's status and geometry; - is standard output"),
         command.add_flag("--dry-run", arguments.dry_run,

@@ -30,6 +30,7 @@ struct Arguments {
   std::optional<std::string> shard;
   std::optional<std::string> report;
   bool resume = false;
+  bool overwrite = false;
   bool dry_run = false;
 
   std::optional<std::string> server;

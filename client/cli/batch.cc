@@ -38,7 +38,7 @@ Status Batch::Run() {
     if (stream.ok()) continue;
     Stop(stream);
     for (const auto& entry : pending_) {
-      Record({entry.second.input, Fate::kFailed, stream.reason(), stream.message()});
+      Record({entry.second.input.path, Fate::kFailed, stream.reason(), stream.message()});
     }
   }
   return stop_cause_;
@@ -53,10 +53,11 @@ std::optional<Request> Batch::NextRequest() {
       has_more_ = false;
     } else if (found->skipped) {
       Record({found->path, Fate::kSkipped, *found->skipped}, /*is_input=*/false);
-    } else if (StatusOr<std::optional<Request>> request = Prepare(*found); !request.ok()) {
-      Fail(found->path, request.status());
-    } else if (request->has_value()) {
-      return *std::move(request);
+    } else {
+      Pending pending{*found};
+      StatusOr<std::optional<Request>> request = Prepare(pending);
+      if (request.ok() && request->has_value()) return *std::move(request);
+      if (!request.ok()) Fail(pending, request.status());
     }
     if (!pending_.empty() && std::chrono::steady_clock::now() > deadline) break;
   }
@@ -64,20 +65,23 @@ std::optional<Request> Batch::NextRequest() {
 }
 
 // Nothing if the file has been dealt with and recorded.
-StatusOr<std::optional<Request>> Batch::Prepare(const Found& found) {
+StatusOr<std::optional<Request>> Batch::Prepare(Pending& pending) {
+  const Found& found = pending.input;
   if (!found.error.empty()) return InvalidInput(found.error);
-  Pending pending{found.path, parts_.receipts.OriginOf(found.path)};
+  pending.origin = parts_.receipts.OriginOf(found.path);
   if (parts_.arguments.resume && pending.origin) {
-    HP_ASSIGN_OR_RETURN(const bool is_done, Resume(found, *pending.origin));
+    HP_ASSIGN_OR_RETURN(const bool is_done, Resume(pending));
     if (is_done) return std::optional<Request>();
   }
   HP_ASSIGN_OR_RETURN(Request request, Load(found.path));
 
   // A file of no known format takes no name. It is sent for the server's word on what it is.
-  pending.outputs = OutputsOf(found, request.item.has_tensor(), request.data);
+  NameOutputs(pending, request.item.has_tensor(), request.data);
   if (!pending.outputs.empty()) {
-    HP_RETURN_IF_ERROR(CheckReplaceable(pending.outputs, parts_.walker));
-    HP_ASSIGN_OR_RETURN(const bool is_new, Claim(found, pending.outputs));
+    for (const fs::path& output : pending.outputs) {
+      HP_RETURN_IF_ERROR(old_outputs_.CheckReplaceable(output));
+    }
+    HP_ASSIGN_OR_RETURN(const bool is_new, Claim(pending));
     if (!is_new) return std::optional<Request>();
   }
   if (parts_.arguments.dry_run) {
@@ -90,13 +94,15 @@ StatusOr<std::optional<Request>> Batch::Prepare(const Found& found) {
 }
 
 // True if the file's outputs are there already.
-StatusOr<bool> Batch::Resume(const Found& found, const std::string& origin) {
+StatusOr<bool> Batch::Resume(Pending& pending) {
+  const Found& found = pending.input;
   HP_ASSIGN_OR_RETURN(const std::string head, ReadHead(found.path, codec::kSniffBytes));
-  const std::vector<fs::path> outputs = OutputsOf(found, IsNpy(head), head);
+  NameOutputs(pending, IsNpy(head), head);
+  const std::vector<fs::path>& outputs = pending.outputs;
   if (outputs.empty()) return false;
-  std::optional<v1::Result> result = parts_.receipts.Find(outputs, origin);
+  std::optional<v1::Result> result = parts_.receipts.Find(outputs, *pending.origin);
   if (!result) return false;
-  HP_ASSIGN_OR_RETURN(const bool is_new, Claim(found, outputs));
+  HP_ASSIGN_OR_RETURN(const bool is_new, Claim(pending));
   if (!is_new) return true;
   for (const fs::path& output : outputs) parts_.destination.NoteFinished(output);
 
@@ -114,28 +120,30 @@ StatusOr<bool> Batch::Resume(const Found& found, const std::string& origin) {
 }
 
 Status Batch::Plan(const Pending& pending, const Request& request) {
+  const fs::path& input = pending.input.path;
   HP_ASSIGN_OR_RETURN(const v1::Result result, Explain(request));
-  PrintWarnings(pending.input, result);
+  if (const Status status = CheckCanWriteIn(FolderOf(pending.base)); !status.ok()) {
+    return WriteError(pending.base, status);
+  }
+  PrintWarnings(input, result);
   if (parts_.arguments.report != "-") {
     for (const fs::path& output : pending.outputs) {
-      PrintLine(std::cout, pending.input.string() + " -> " + output.string());
+      PrintLine(std::cout, input.string() + " -> " + output.string());
     }
   }
-  Record({.input = pending.input,
-          .fate = Fate::kPlanned,
-          .outputs = pending.outputs,
-          .result = result});
+  HP_RETURN_IF_ERROR(Remove(old_outputs_.FindStale(input, pending.base, pending.outputs)));
+  Record({.input = input, .fate = Fate::kPlanned, .outputs = pending.outputs, .result = result});
   return {};
 }
 
 void Batch::Finish(const std::string& id, const StatusOr<Reply>& reply) {
   const Pending pending = std::move(pending_.at(id));
   pending_.erase(id);
-  if (reply.ok()) PrintWarnings(pending.input, reply->result);
+  if (reply.ok()) PrintWarnings(pending.input.path, reply->result);
   if (const Status status = reply.ok() ? Write(pending, *reply) : reply.status(); status.ok()) {
-    Report({.input = pending.input, .outputs = pending.outputs, .result = reply->result});
+    Report({.input = pending.input.path, .outputs = pending.outputs, .result = reply->result});
   } else {
-    Fail(pending.input, status);
+    Fail(pending, status);
   }
 }
 
@@ -146,41 +154,60 @@ Status Batch::Write(const Pending& pending, const Reply& reply) {
             Concat("the server gave ", Count(std::ssize(reply.data), "output"), ", not ",
                    pending.outputs.size())};
   }
+  // First, so that an input whose new outputs are all there never has old ones too.
+  const fs::path& input = pending.input.path;
+  HP_RETURN_IF_ERROR(Remove(old_outputs_.FindStale(input, pending.base, pending.outputs)));
+
+  const std::string source = parts_.receipts.SourceOf(input, pending.base);
   const std::unique_lock deferred = parts_.interrupts.Defer();
   for (int i = 0; i < reply.result.outputs_size(); ++i) {
     const fs::path& path = pending.outputs[i];
     HP_RETURN_IF_ERROR(parts_.destination.CheckNotFinished(path));
     HP_ASSIGN_OR_RETURN(const std::string header, HeaderOf(reply.result.outputs(i)));
+    const auto issue_receipt = [&](const Descriptor& file) {
+      return parts_.receipts.Issue(file, path, source, pending.origin, reply.result, i);
+    };
     const Status status =
-        WriteAtomically(path, {header, reply.data[i]}, [&](const Descriptor& file) {
-          if (!pending.origin) return Status();
-          return parts_.receipts.Issue(file, path, *pending.origin, reply.result, i);
-        });
-    if (!status.ok()) return AboutFile("cannot write " + path.string(), status);
-    parts_.destination.NoteFinished(path);
+        WriteAtomically(path, {header, reply.data[i]}, issue_receipt, old_outputs_.GuardOf(path));
+    if (!status.ok()) return WriteError(path, status);
   }
+  for (const fs::path& path : pending.outputs) parts_.destination.NoteFinished(path);
   parts_.progress.Add(Fate::kResized, /*is_input=*/true);
   return {};
 }
 
-// None for a file of no known format.
-std::vector<fs::path> Batch::OutputsOf(const Found& found, bool is_tensor,
-                                       std::string_view head) const {
+// An error that every file in the folder would have is reported as the folder's.
+Status Batch::WriteError(const fs::path& output, const Status& status) const {
+  if (status.reason() == kOutputTaken) return status;
+  const fs::path root = parts_.destination.Folder();
+  const bool lacks_root = !parts_.arguments.dry_run && status.reason() != kDiskFull && !IdOf(root);
+  if (status.reason() != kFolderUnwritable && !lacks_root) {
+    return AboutFile("cannot write " + output.string(), status);
+  }
+  return {status.code(), kFolderUnwritable,
+          Concat("cannot write in the folder ", (lacks_root ? root : FolderOf(output)).string(),
+                 ": ", status.message())};
+}
+
+// A file of no known format gets none.
+void Batch::NameOutputs(Pending& pending, bool is_tensor, std::string_view head) const {
+  pending.outputs.clear();
   v1::Format format = recipe::OutputFormat(parts_.order.recipe, !is_tensor);
   if (!is_tensor) {
     const std::optional<v1::Format> same = SameFormat(head);
-    if (!same) return {};
+    if (!same) return;
     if (format == v1::FORMAT_SAME) format = *same;
   }
-  return parts_.destination.PathsFor(found, format, parts_.order.item.boxes_size());
+  pending.base = parts_.destination.PathFor(pending.input, format);
+  pending.outputs = PathsOfBoxes(pending.base, parts_.order.item.boxes_size());
 }
 
 // False, and recorded, if the file has come before.
-StatusOr<bool> Batch::Claim(const Found& found, const std::vector<fs::path>& outputs) {
-  HP_ASSIGN_OR_RETURN(const bool is_new, parts_.destination.Claim(found, outputs));
-  if (!is_new) Record({found.path, Fate::kSkipped, "DUPLICATE"});
+StatusOr<bool> Batch::Claim(const Pending& pending) {
+  HP_ASSIGN_OR_RETURN(const bool is_new, parts_.destination.Claim(pending.input, pending.outputs));
+  if (!is_new) Record({pending.input.path, Fate::kSkipped, "DUPLICATE"});
   if (is_new && parts_.arguments.resume && !parts_.arguments.dry_run) {
-    for (const fs::path& output : outputs) leftovers_.RemoveThoseOf(output);
+    for (const fs::path& output : pending.outputs) old_outputs_.RemoveLeftoversOf(output);
   }
   return is_new;
 }
@@ -197,9 +224,65 @@ StatusOr<v1::Result> Batch::Explain(const Request& request) {
   return explanation.status();
 }
 
-void Batch::Fail(const fs::path& input, const Status& status) {
-  PrintError(AboutFile(input, status).message());
-  Record({input, Fate::kFailed, status.reason(), status.message()});
+// Where outputs keep their input's format, a damaged input no longer says which that was.
+Status Batch::RemoveOutputsOfFailed(const Pending& pending) {
+  const Found& input = pending.input;
+  std::vector<v1::Format> formats = {recipe::OutputFormat(parts_.order.recipe, true)};
+  v1::Format likely = formats.front();
+  if (likely == v1::FORMAT_SAME) {
+    const StatusOr<v1::Format> named = FormatOfExtension(ExtensionOf(input.path));
+    likely = named.ok() ? *named : v1::FORMAT_PNG;
+    formats = {v1::FORMAT_JPEG, v1::FORMAT_PNG, v1::FORMAT_WEBP, v1::FORMAT_TIFF};
+  }
+  const fs::path base =
+      pending.outputs.empty() ? parts_.destination.PathFor(input, likely) : pending.base;
+  const std::vector<fs::path> presumed = PathsOfBoxes(base, parts_.order.item.boxes_size());
+  HP_RETURN_IF_ERROR(Remove(old_outputs_.FindStale(input.path, base, {}, presumed)));
+  for (const v1::Format format : formats) {
+    const fs::path other = parts_.destination.PathFor(input, format);
+    if (other != base) HP_RETURN_IF_ERROR(Remove(old_outputs_.FindStale(input.path, other, {})));
+  }
+  return {};
+}
+
+Status Batch::Remove(const std::vector<OldOutputs::Stale>& outputs) {
+  for (const OldOutputs::Stale& output : outputs) {
+    if (parts_.arguments.dry_run) {
+      if (parts_.arguments.report != "-") PrintLine(std::cout, "remove " + output.path.string());
+      parts_.progress.AddRemovedOutput();
+      continue;
+    }
+    const std::unique_lock deferred = parts_.interrupts.Defer();
+    const StatusOr<bool> is_removed = old_outputs_.Remove(output);
+    if (!is_removed.ok()) {
+      const Status& status = is_removed.status();
+      return status.reason() == kFolderUnwritable
+                 ? WriteError(output.path, status)
+                 : AboutFile("cannot remove the old output " + output.path.string(), status);
+    }
+    if (*is_removed) parts_.progress.AddRemovedOutput();
+  }
+  return {};
+}
+
+void Batch::Fail(const Pending& pending, const Status& status) {
+  if (status.reason() == kFolderUnwritable) {
+    Stop(status);  // The file is not at fault, so it counts as not tried.
+    return;
+  }
+  // Quotes show the stray spaces that a line of a list may have.
+  const Found& input = pending.input;
+  const bool is_quoted = input.is_listed && !Exists(input.path);
+  PrintError(AboutFile(is_quoted ? fs::path('"' + input.path.string() + '"') : input.path, status)
+                 .message());
+  Record({input.path, Fate::kFailed, status.reason(), status.message()});
+
+  if (const Status removal = input.error.empty() ? RemoveOutputsOfFailed(pending) : Status();
+      removal.reason() == kFolderUnwritable) {
+    Stop(removal);
+  } else if (!removal.ok() && removal.message() != status.message()) {
+    PrintError(removal.message());
+  }
   if (status.reason() == kDiskFull) {
     Stop({status.code(), kDiskFull, "the disk is full; make room, and go on with --resume"});
   }

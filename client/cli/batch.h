@@ -8,6 +8,7 @@
 #include "client/cli/connection.h"
 #include "client/cli/destination.h"
 #include "client/cli/interrupts.h"
+#include "client/cli/old_outputs.h"
 #include "client/cli/outcome.h"
 #include "client/cli/receipts.h"
 #include "client/cli/report_file.h"
@@ -30,38 +31,45 @@ class Batch {
     const ReportFile* report;  // May be null.
   };
 
-  explicit Batch(const Parts& parts) : parts_(parts) {}
+  explicit Batch(const Parts& parts)
+      : parts_(parts),
+        old_outputs_(parts.arguments, parts.destination, parts.walker, parts.receipts) {}
 
   // A file's own error is printed and counted. An error here is why the rest were not tried.
   Status Run();
 
  private:
   struct Pending {
-    fs::path input;
+    Found input;
     std::optional<std::string> origin;
+    fs::path base;  // The output's path before any box's number. Empty while the format is unknown.
     std::vector<fs::path> outputs;
   };
 
   std::optional<Request> NextRequest();
-  StatusOr<std::optional<Request>> Prepare(const Found& found);
-  StatusOr<bool> Resume(const Found& found, const std::string& origin);
+  StatusOr<std::optional<Request>> Prepare(Pending& pending);
+  StatusOr<bool> Resume(Pending& pending);
   Status Plan(const Pending& pending, const Request& request);
   void Finish(const std::string& id, const StatusOr<Reply>& reply);
   Status Write(const Pending& pending, const Reply& reply);
+  Status WriteError(const fs::path& output, const Status& status) const;
 
-  std::vector<fs::path> OutputsOf(const Found& found, bool is_tensor, std::string_view head) const;
-  StatusOr<bool> Claim(const Found& found, const std::vector<fs::path>& outputs);
+  void NameOutputs(Pending& pending, bool is_tensor, std::string_view head) const;
+  StatusOr<bool> Claim(const Pending& pending);
   StatusOr<Request> Load(const fs::path& path) const;
   StatusOr<v1::Result> Explain(const Request& request);
 
-  void Fail(const fs::path& input, const Status& status);
+  Status RemoveOutputsOfFailed(const Pending& pending);
+  Status Remove(const std::vector<OldOutputs::Stale>& outputs);
+
+  void Fail(const Pending& pending, const Status& status);
   void Record(const Outcome& outcome, bool is_input = true);
   void Report(const Outcome& outcome);
   void Stop(const Status& cause);
 
   Parts parts_;
   std::map<std::string, Pending> pending_;
-  Leftovers leftovers_;
+  OldOutputs old_outputs_;
   int64_t next_id_ = 0;
   bool has_more_ = true;
   Status stop_cause_;

@@ -1,6 +1,8 @@
 #include "client/cli/console.h"
 
 #include <fmt/core.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 
 #include <array>
 #include <iostream>
@@ -15,55 +17,32 @@ constexpr char kEraseLine[] = "\r\x1b[K";
 std::mutex console_mutex;
 std::string status_line;
 
-// The bytes in the UTF-8 character that starts `text`, or 0 if none does.
-size_t CharacterLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? uint8_t(text[i]) : uint8_t{0}; };
-  const uint8_t lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-
-  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
-  uint32_t code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3fU);
-  }
-  // Anything smaller is an overlong form.
-  static constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= kSmallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
-// As CharacterLength, but 0 for the controls too: up to U+001F, and U+007F to U+009F.
-size_t PrintableLength(std::string_view text) {
-  const size_t length = CharacterLength(text);
-  const uint8_t lead = text.front();
-  const bool is_control =
-      lead < 0x20 || lead == 0x7f || (length == 2 && lead == 0xc2 && uint8_t(text[1]) < 0xa0);
-  return is_control ? 0 : length;
+// The character at `offset`, which moves past it. Negative for bytes that are not UTF-8.
+UChar32 NextCharacter(std::string_view text, size_t& offset) {
+  UChar32 character = 0;
+  U8_NEXT(text, offset, text.size(), character);
+  return character;
 }
 
 }  // namespace
 
 std::string Printable(std::string_view text) {
   std::string printable;
-  while (!text.empty()) {
-    if (const size_t length = PrintableLength(text); length > 0) {
-      printable += text.substr(0, length);
-      text.remove_prefix(length);
-    } else {
-      printable += fmt::format("\\x{:02x}", uint8_t(text.front()));
-      text.remove_prefix(1);
+  for (size_t end = 0; end < text.size();) {
+    const size_t begin = end;
+    const UChar32 character = NextCharacter(text, end);
+    const bool is_visible = character >= 0 && u_charType(character) != U_CONTROL_CHAR &&
+                            u_charType(character) != U_FORMAT_CHAR;
+    for (const char byte : text.substr(begin, end - begin)) {
+      printable += is_visible ? std::string(1, byte) : fmt::format("\\x{:02x}", uint8_t(byte));
     }
   }
   return printable;
 }
 
 bool IsUtf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t length = CharacterLength(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
+  for (size_t offset = 0; offset < text.size();) {
+    if (NextCharacter(text, offset) < 0) return false;
   }
   return true;
 }

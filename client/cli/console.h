@@ -12,8 +12,8 @@ inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitFailure = 1;  // An item failed, or the server did.
 inline constexpr int kExitWrongCall = 2;
 
-// `text` with control characters and invalid UTF-8 written as \xNN. File names and a server's
-// words could otherwise forge lines or drive the terminal.
+// `text` with control characters, invisible ones and invalid UTF-8 written as \xNN. File names and
+// a server's words could otherwise forge lines or drive the terminal.
 std::string Printable(std::string_view text);
 
 bool IsUtf8(std::string_view text);

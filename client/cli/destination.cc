@@ -1,8 +1,9 @@
 #include "client/cli/destination.h"
 
-#include <algorithm>
+#include <unistd.h>
 
 #include "client/cli/formats.h"
+#include "client/cli/output_file.h"
 #include "core/base/errors.h"
 
 namespace halfpixel::cli {
@@ -45,11 +46,17 @@ StatusOr<v1::Format> FormatOfOutputFile(const Arguments& arguments) {
   return format;
 }
 
+// `path`, or the nearest folder above it that exists.
+fs::path ExistingPart(fs::path path) {
+  while (path.has_relative_path() && !IdOf(path)) path = path.parent_path();
+  return path.empty() ? "." : path;
+}
+
 // The folder is made with the first output, so that a call that fails leaves nothing behind.
-Status CheckCanBeFolder(fs::path folder) {
-  while (folder.has_relative_path() && !IdOf(folder)) folder = folder.parent_path();
-  if (folder.empty() || IsFolder(folder)) return {};
-  return InvalidOption("-o: ", folder.string(), " is not a folder");
+Status CheckCanBeFolder(const fs::path& folder) {
+  const fs::path existing = ExistingPart(folder);
+  return IsFolder(existing) ? Status()
+                            : InvalidOption("-o: ", existing.string(), " is not a folder");
 }
 
 // A run that comes after another, or beside it, would take that one's outputs for inputs.
@@ -64,18 +71,33 @@ Status CheckInputsStayApart(const Arguments& arguments) {
   return {};
 }
 
-Status Refusal(const fs::path& output, std::string_view cause) {
-  return {StatusCode::kAlreadyExists, "OUTPUT_TAKEN",
+}  // namespace
+
+Status OutputTaken(const fs::path& output, std::string_view cause) {
+  return {StatusCode::kAlreadyExists, kOutputTaken,
           Concat("not written: ", output.string(), " ", cause)};
 }
 
-}  // namespace
+fs::path Numbered(const fs::path& base, int box) {
+  return fs::path(base).replace_filename(base.stem().string() + "_" + std::to_string(box) +
+                                         base.extension().string());
+}
+
+std::vector<fs::path> PathsOfBoxes(const fs::path& base, int boxes) {
+  if (boxes < 2) return {base};
+  std::vector<fs::path> paths;
+  paths.reserve(boxes);
+  for (int box = 0; box < boxes; ++box) paths.push_back(Numbered(base, box));
+  return paths;
+}
 
 Destination::Destination(const Arguments& arguments)
     : arguments_(&arguments),
-      scratch_("CREATE TABLE finished (device, inode, PRIMARY KEY (device, inode)) WITHOUT ROWID"),
-      insert_finished_(scratch_.Prepare("INSERT OR IGNORE INTO finished VALUES (?, ?)")),
-      find_finished_(scratch_.Prepare("SELECT 1 FROM finished WHERE device = ? AND inode = ?")) {}
+      scratch_(
+          "CREATE TABLE finished (device, inode, path, PRIMARY KEY (device, inode)) WITHOUT ROWID"),
+      insert_finished_(scratch_.Prepare("INSERT OR REPLACE INTO finished VALUES (?, ?, ?)")),
+      find_finished_(scratch_.Prepare("SELECT path FROM finished WHERE device = ? AND inode = ?")) {
+}
 
 StatusOr<Destination> Destination::Create(const Arguments& arguments) {
   if (arguments.output.empty()) return InvalidOption("-o: the name is empty");
@@ -95,17 +117,6 @@ fs::path Destination::Folder() const {
   return file_format_ ? FolderOf(arguments_->output) : fs::path(arguments_->output);
 }
 
-std::vector<fs::path> Destination::PathsFor(const Found& input, v1::Format format,
-                                            int boxes) const {
-  const fs::path path = PathFor(input, format);
-  std::vector<fs::path> outputs(std::max(boxes, 1), path);
-  for (int box = 0; boxes > 1 && box < boxes; ++box) {
-    outputs[box].replace_filename(
-        Concat(path.stem().string(), "_", box, path.extension().string()));
-  }
-  return outputs;
-}
-
 StatusOr<bool> Destination::Claim(const Found& input, const std::vector<fs::path>& outputs) {
   if (input.stem != current_stem_) claims_.clear();
   current_stem_ = input.stem;
@@ -113,19 +124,23 @@ StatusOr<bool> Destination::Claim(const Found& input, const std::vector<fs::path
   const auto [claim, is_new] = claims_.emplace(outputs.front(), input.path);
   if (is_new) return true;
   if (IdOf(claim->second) == IdOf(input.path)) return false;
-  return Refusal(outputs.front(), "is the output of " + claim->second.string());
+  return OutputTaken(outputs.front(), "is the output of " + claim->second.string());
 }
 
 void Destination::NoteFinished(const fs::path& output) {
-  if (const std::optional<FileId> id = IdOf(output)) insert_finished_.Run(id->device, id->inode);
+  if (const std::optional<FileId> id = IdOf(output)) {
+    insert_finished_.Run(id->device, id->inode, output.native());
+  }
 }
 
 Status Destination::CheckNotFinished(const fs::path& output) {
   const std::optional<FileId> id = IdOf(output);
   if (!id || !find_finished_.Run(id->device, id->inode)) return {};
+  // Another run may have replaced the noted file, and its inode may have been used again.
+  if (IdOf(find_finished_.Bytes(0)) != id || IdOf(output) != id) return {};
   std::error_code ignored;  // Replacing a link to a file leaves the file.
-  if (fs::is_symlink(output, ignored) || fs::hard_link_count(output, ignored) > 1) return {};
-  return Refusal(output, "is another input's output, under another name");
+  if (fs::is_symlink(output, ignored) || fs::hard_link_count(output, ignored) != 1) return {};
+  return OutputTaken(output, "is another input's output, under another name");
 }
 
 fs::path Destination::PathFor(const Found& input, v1::Format format) const {
@@ -137,16 +152,10 @@ fs::path Destination::PathFor(const Found& input, v1::Format format) const {
   return Concat(stem.string(), ".", UsualExtension(format));
 }
 
-Status CheckReplaceable(const std::vector<fs::path>& outputs, Walker& inputs) {
-  for (const fs::path& output : outputs) {
-    const std::optional<FileId> id = IdOf(output);
-    if (!id) continue;
-    std::error_code ignored;
-    if (!fs::is_regular_file(output, ignored)) return Refusal(output, "is not an ordinary file");
-    if (inputs.IsInput(*id))
-      return Refusal(output, "is an input, and inputs are never overwritten");
-  }
-  return {};
+Status CheckCanWriteIn(const fs::path& folder) {
+  const fs::path existing = ExistingPart(folder);
+  if (!IsFolder(existing)) return SystemError(ENOTDIR);
+  return access(existing.c_str(), W_OK | X_OK) == 0 ? Status() : CreationError();
 }
 
 }  // namespace halfpixel::cli

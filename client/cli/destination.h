@@ -13,7 +13,18 @@
 
 namespace halfpixel::cli {
 
-// What -o names: it decides where each input's outputs go, and what must not be written over.
+inline constexpr char kOutputTaken[] = "OUTPUT_TAKEN";
+
+// "not written: `output` `cause`", with that reason.
+Status OutputTaken(const fs::path& output, std::string_view cause);
+
+// Such as "a_2.png" for "a.png".
+fs::path Numbered(const fs::path& base, int box);
+
+// `base` alone, or one numbered path for each of several boxes.
+std::vector<fs::path> PathsOfBoxes(const fs::path& base, int boxes);
+
+// What -o names: it decides where each input's outputs go, and keeps two inputs from sharing one.
 class Destination {
  public:
   // Fails if the inputs, -o and --format do not go together.
@@ -25,10 +36,10 @@ class Destination {
   // Where the outputs go, or the folder that holds the one output.
   fs::path Folder() const;
 
-  // The paths for the outputs of `input`, in `format`: one for each box, or just one.
-  std::vector<fs::path> PathsFor(const Found& input, v1::Format format, int boxes) const;
+  // The path of the output of `input` in `format`, before any box's number.
+  fs::path PathFor(const Found& input, v1::Format format) const;
 
-  // Gives those paths to `input`. False if this very file has them already, and an error if another
+  // Gives `outputs` to `input`. False if this very file has them already, and an error if another
   // has. Inputs must come in a Walker's order.
   StatusOr<bool> Claim(const Found& input, const std::vector<fs::path>& outputs);
 
@@ -40,8 +51,6 @@ class Destination {
  private:
   explicit Destination(const Arguments& arguments);
 
-  fs::path PathFor(const Found& input, v1::Format format) const;
-
   const Arguments* arguments_;
   std::optional<v1::Format> file_format_;
   fs::path current_stem_;
@@ -51,7 +60,7 @@ class Destination {
   Scratch::Statement find_finished_;
 };
 
-// Fails if writing one of `outputs` would destroy an input, or what is not an ordinary file.
-Status CheckReplaceable(const std::vector<fs::path>& outputs, Walker& inputs);
+// Fails as making a file in `folder`, and the folder itself if need be, would.
+Status CheckCanWriteIn(const fs::path& folder);
 
 }  // namespace halfpixel::cli

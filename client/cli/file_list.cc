@@ -3,27 +3,47 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <climits>
-
 #include "client/cli/formats.h"
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
+#include "server/recipe/text.h"
 
 namespace halfpixel::cli {
+namespace {
+
+// PowerShell pads the lines of a table with spaces, but a real name may end in one too.
+std::string_view WithoutPadding(std::string_view line) {
+  const std::string_view name = line.substr(0, line.find_last_not_of(" \t") + 1);
+  return name != line && !Exists(line) && Exists(name) ? name : line;
+}
+
+}  // namespace
 
 Status ReadFileList(const std::string& list, const std::function<void(const fs::path&)>& visit) {
   const Descriptor file(list == "-" ? dup(STDIN_FILENO) : open(list.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.is_open()) return SystemError();
-  HP_ASSIGN_OR_RETURN(std::string head, file.ReadUpTo(PATH_MAX, PATH_MAX));
-  if (IsNpy(head) || SameFormat(head)) return InvalidOption("it is an input, not a list of names");
+  HP_ASSIGN_OR_RETURN(std::string bytes, file.ReadChunk());
+  if (IsNpy(bytes) || SameFormat(bytes)) {
+    return InvalidOption("it is an input, not a list of names");
+  }
+  recipe::TextDecoder decoder(bytes);
+  HP_ASSIGN_OR_RETURN(std::string text, decoder.Decode(bytes, bytes.empty()));
 
-  const char end = head.find('\0') == std::string::npos ? '\n' : '\0';
-  return file.ReadRecords(std::move(head), end, [&](std::string_view name) -> Status {
+  const char end = text.find('\0') == std::string::npos ? '\n' : '\0';
+  const auto take = [&](std::string_view name) -> Status {
     if (end == '\n' && name.ends_with('\r')) name.remove_suffix(1);
     if (name.find('\0') != std::string::npos) return InvalidOption("a line holds a NUL");
-    if (!name.empty()) visit(name);
+    if (name.find_first_not_of(" \t\r\n") == std::string::npos) return {};
+    visit(end == '\n' ? WithoutPadding(name) : name);
     return {};
-  });
+  };
+  while (!bytes.empty()) {
+    HP_ASSIGN_OR_RETURN(bytes, file.ReadChunk());
+    HP_ASSIGN_OR_RETURN(const std::string more, decoder.Decode(bytes, bytes.empty()));
+    text += more;
+    HP_RETURN_IF_ERROR(TakeRecords(text, end, take));
+  }
+  return take(text);
 }
 
 }  // namespace halfpixel::cli

@@ -10,8 +10,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
-#include <vector>
 
 #include "halfpixel/status.h"
 
@@ -38,9 +38,8 @@ class Descriptor {
   // Reads to the end, or until it has `max_bytes`.
   StatusOr<std::string> ReadUpTo(size_t max_bytes, size_t expected_bytes) const;
 
-  // Splits `head` and the rest of the file at each `end`. The last record need not have one.
-  Status ReadRecords(std::string head, char end,
-                     const std::function<Status(std::string_view)>& visit) const;
+  // The next 64 KiB, or the rest. Empty at the end.
+  StatusOr<std::string> ReadChunk() const;
 
   Status Write(std::initializer_list<std::string_view> parts) const;
 
@@ -54,6 +53,10 @@ class Descriptor {
   int number_;
 };
 
+// Calls `visit` with each record in `text` that `end` closes, and leaves the rest in `text`.
+Status TakeRecords(std::string& text, char end,
+                   const std::function<Status(std::string_view)>& visit);
+
 // The same for every path and link that leads to one file.
 struct FileId {
   uint64_t device = 0;
@@ -66,34 +69,19 @@ struct FileId {
 // Nothing if `path` leads nowhere.
 std::optional<FileId> IdOf(const fs::path& path);
 
+// Whether anything has this name, even a broken link.
+bool Exists(const fs::path& path);
+
 // The folder that holds `path`, which is "." for a bare name.
 fs::path FolderOf(const fs::path& path);
 
 // Makes that folder, and those above it.
-Status MakeFolderOf(const fs::path& path);
+std::error_code MakeFolderOf(const fs::path& path);
 
 // All of a file or a pipe. Fails if it is over `max_bytes` by more than `slack_bytes`.
 StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes, size_t slack_bytes);
 
 // A file's first bytes, up to `count`.
 StatusOr<std::string> ReadHead(const fs::path& path, size_t count);
-
-// Makes `path` hold `parts`, laid end to end, creating its folders. It either succeeds or leaves
-// `path` as it was, with nothing beside it unless the program ends meanwhile. `before_naming` is
-// given the complete file before it appears. For one thread.
-Status WriteAtomically(const fs::path& path, std::initializer_list<std::string_view> parts,
-                       const std::function<Status(const Descriptor&)>& before_naming);
-
-// The temporary files of programs that were killed in WriteAtomically. They are found by the file
-// that they were to become, so those of a program that is writing other files are left alone.
-class Leftovers {
- public:
-  // Lists the folder whenever it is not that of the last call.
-  void RemoveThoseOf(const fs::path& path);
-
- private:
-  fs::path folder_;
-  std::vector<std::string> names_;
-};
 
 }  // namespace halfpixel::cli

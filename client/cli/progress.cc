@@ -64,6 +64,11 @@ void Progress::Add(Fate fate, bool is_input) {
   if (is_input) ++inputs_done_;
 }
 
+void Progress::AddRemovedOutput() {
+  const std::lock_guard lock(mutex_);
+  ++removed_outputs_;
+}
+
 void Progress::Summarize(bool dry_run) {
   Stop();
   const std::lock_guard lock(mutex_);
@@ -72,10 +77,14 @@ void Progress::Summarize(bool dry_run) {
       dry_run ? "Would resize " + Count(CountOf(Fate::kPlanned), "file")
               : fmt::format("Resized {} in {:.2f} s", Count(CountOf(Fate::kResized), "file"),
                             elapsed.count());
+  const std::string removed = removed_outputs_ == 0
+                                  ? ""
+                                  : fmt::format("; {} {}", dry_run ? "would remove" : "removed",
+                                                Count(removed_outputs_, "old output"));
   PrintLine(stream_, done + Clause(CountOf(Fate::kResumed), "already done") +
                          Clause(CountOf(Fate::kFailed), "failed") +
                          Clause(CountOf(Fate::kSkipped), "skipped") +
-                         Clause(inputs_ - inputs_done_, "not tried"));
+                         Clause(inputs_ - inputs_done_, "not tried") + removed);
 }
 
 void Progress::Show() {

@@ -28,6 +28,7 @@ class Progress {
   void EndListing();
   // `is_input` is false for a file that AddInput did not count.
   void Add(Fate fate, bool is_input);
+  void AddRemovedOutput();
 
   // Stops showing progress and prints the summary. Once, from any thread.
   void Summarize(bool dry_run);
@@ -57,6 +58,7 @@ class Progress {
   bool is_listing_ = true;
   int64_t inputs_ = 0;
   int64_t inputs_done_ = 0;
+  int64_t removed_outputs_ = 0;
   std::array<int64_t, kFateCount> counts_{};
   std::deque<Sample> samples_;
   std::thread thread_;

@@ -1,62 +1,66 @@
 #include "client/cli/receipts.h"
 
 #include <absl/strings/escaping.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include "client/cli/digest.h"
-#include "client/cli/input.h"
-#include "core/base/errors.h"
+#include "server/recipe/version.h"
 
 namespace halfpixel::cli {
 namespace {
 
 constexpr char kAttribute[] = "user.halfpixel";
 constexpr size_t kMaxAttributeBytes = 4096;
-constexpr std::string_view kJournalPrefix = ".halfpixel-resume-";
-constexpr std::string_view kVersionField = "1 ";
 
-// Without a result, its text fits in an ext4 inode and takes no room on the disk.
-struct Receipt {
-  // Nothing for another version, or for a line that a crash cut short.
-  static std::optional<Receipt> Parse(std::string_view text) {
-    constexpr size_t kTail = 2 * (1 + kDigestLength);
-    if (!text.starts_with(kVersionField) || text.size() < kVersionField.size() + kTail) return {};
-    text.remove_prefix(kVersionField.size());
-    const std::string_view tail = text.substr(text.size() - kTail);
-    if (tail.front() != ' ' || tail[kTail / 2] != ' ') return {};
-    return Receipt{text.substr(0, text.size() - kTail), tail.substr(1, kDigestLength),
-                   tail.substr(kTail - kDigestLength)};
-  }
-
-  std::string Text() const {
-    return fmt::format("{}{} {} {}", kVersionField, result, file, origin);
-  }
-
-  std::string_view result;  // In base64, or "-".
-  std::string_view file;    // A digest of the output as it was written.
-  std::string_view origin;
-};
+std::string ShortDigest(std::initializer_list<std::string_view> fields) {
+  return Digest(fields).substr(0, kReceiptDigestLength);
+}
 
 // Inodes and change times are left out, as they do not survive a copy or some mounts.
 std::string FileDigest(const fs::path& name, const struct stat& facts) {
-  return Digest({name.native(), std::to_string(facts.st_size),
-                 fmt::format("{}.{:09}", facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec)});
+  return ShortDigest({name.native(), std::to_string(facts.st_size),
+                      fmt::format("{}.{:09}", facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec)});
 }
 
-// Of the merged recipe, so that a preset that was edited counts as another.
-std::string RecipeDigest(const Order& order) {
+// The run that wrote `output` may have had any folder above it as its output folder.
+bool IsDigestOfAnyTail(const std::string& digest, const fs::path& output,
+                       const struct stat& facts) {
+  fs::path tail = output.filename();
+  for (fs::path above = output.parent_path(); FileDigest(tail, facts) != digest;
+       above = above.parent_path()) {
+    if (!above.has_relative_path()) return false;
+    tail = above.filename() / tail;
+  }
+  return true;
+}
+
+bool IsUntouched(const struct stat& before, const struct stat& after) {
+  const auto key = [](const struct stat& facts) {
+    return std::tie(facts.st_ino, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec);
+  };
+  return key(before) == key(after);
+}
+
+// Of the expanded recipe, so that a preset or a default that has changed counts as another. The
+// client's revision counts too, as it reads and writes .npy files itself.
+std::string RecipeDigest(const Order& order, int32_t server_revision) {
   v1::Item item;
   *item.mutable_recipe() = order.recipe;
   item.mutable_recipe()->clear_version();
   *item.mutable_boxes() = order.item.boxes();
-  return Digest({item.SerializeAsString()});
+  return Digest({item.SerializeAsString(), std::to_string(server_revision),
+                 std::to_string(recipe::kResultsRevision)});
+}
+
+fs::path RealPath(const fs::path& path) {
+  std::error_code ignored;  // Nothing could be read or written there either.
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
 std::string EncodePart(const v1::Result& result, int index) {
@@ -72,41 +76,12 @@ void MergePart(const std::string& encoded, v1::Result& result) {
   if (absl::Base64Unescape(encoded, &bytes) && part.ParseFromString(bytes)) result.MergeFrom(part);
 }
 
-std::string JournalName(Shard shard) {
-  return fmt::format("{}{}-of-{}", kJournalPrefix, shard.index, shard.count);
-}
-
-// Another shard of as many has none of this one's files.
-bool MayConcern(const std::string& name, Shard shard) {
-  return name.starts_with(kJournalPrefix) &&
-         (name == JournalName(shard) || !name.ends_with(fmt::format("-of-{}", shard.count)));
-}
-
 }  // namespace
 
 Receipts::Receipts(const Order& order, Options options)
-    : options_(std::move(options)), recipe_digest_(RecipeDigest(order)) {
-  std::error_code ignored;  // No output could be written there either.
-  real_folder_ = fs::weakly_canonical(fs::absolute(options_.folder, ignored), ignored);
-}
-
-Status Receipts::ReadJournals() {
-  // Where times are coarse, outputs of two origins may look alike. Neither is then trusted.
-  Scratch& scratch =
-      scratch_.emplace("CREATE TABLE receipts (file PRIMARY KEY, origin, result) WITHOUT ROWID");
-  Scratch::Statement insert = scratch.Prepare(
-      "INSERT INTO receipts VALUES (?, ?, ?) "
-      "ON CONFLICT (file) DO UPDATE SET origin = NULL WHERE origin != excluded.origin");
-  std::error_code error;  // With no folder there is nothing to resume.
-  for (fs::directory_iterator child(options_.folder, error);
-       !error && child != fs::directory_iterator(); child.increment(error)) {
-    if (!MayConcern(child->path().filename(), options_.shard)) continue;
-    const Status status = ReadJournal(child->path(), insert);
-    if (!status.ok()) return AboutFile("cannot read " + child->path().string(), status);
-  }
-  find_in_journals_ = scratch.Prepare("SELECT result FROM receipts WHERE file = ? AND origin = ?");
-  return {};
-}
+    : options_(std::move(options)),
+      real_folder_(RealPath(options_.folder)),
+      recipe_digest_(RecipeDigest(order, options_.server_revision)) {}
 
 std::optional<std::string> Receipts::OriginOf(const fs::path& input) const {
   struct stat facts {};
@@ -114,71 +89,76 @@ std::optional<std::string> Receipts::OriginOf(const fs::path& input) const {
   std::error_code error;
   const fs::path real = fs::canonical(input, error);
   if (error) return std::nullopt;
-  return Digest({recipe_digest_, FileDigest(real.lexically_relative(real_folder_), facts)});
+  return ShortDigest({recipe_digest_, FileDigest(real.lexically_relative(real_folder_), facts)});
 }
 
-Status Receipts::Issue(const Descriptor& file, const fs::path& output, const std::string& origin,
-                       const v1::Result& result, int index) {
+// The input itself is not resolved: it may be a link that has broken since.
+std::string Receipts::SourceOf(const fs::path& input, const fs::path& output) const {
+  const fs::path seen_from = real_folder_ / output.lexically_relative(options_.folder);
+  const fs::path real = RealPath(FolderOf(input)) / input.filename();
+  return ShortDigest({real.lexically_relative(seen_from.parent_path()).native()});
+}
+
+Status Receipts::Issue(const Descriptor& file, const fs::path& output, const std::string& source,
+                       const std::optional<std::string>& origin, const v1::Result& result,
+                       int index) {
   struct stat facts {};
   if (fstat(file.number(), &facts) != 0) return SystemError();
-  const std::string text =
-      Receipt{options_.with_results ? EncodePart(result, index) : "-",
-              FileDigest(output.lexically_relative(options_.folder), facts), origin}
-          .Text();
+  const Receipt receipt{.result = options_.with_results ? EncodePart(result, index) : "-",
+                        .outputs = result.outputs_size(),
+                        .source = source,
+                        .file = FileDigest(output.lexically_relative(options_.folder), facts),
+                        .origin = origin.value_or(std::string(kReceiptDigestLength, '0'))};
+  const std::string text = receipt.Text();
   const bool is_attached = text.size() <= kMaxAttributeBytes &&
                            fsetxattr(file.number(), kAttribute, text.data(), text.size(), 0) == 0;
-  return is_attached || !options_.with_journal ? Status() : AddToJournal(text);
+  return is_attached || !options_.with_journal ? Status() : journals().Add(receipt);
+}
+
+Receipts::Entry Receipts::Inspect(const fs::path& output, const fs::path& where) {
+  // Another run may replace the file between the look at its facts and the look at its receipt.
+  constexpr int kMaxLooks = 10;
+  struct stat before {};
+  for (int look = 0; look < kMaxLooks; ++look) {
+    struct stat facts {};
+    if (lstat(where.c_str(), &facts) != 0) {
+      return {.exists = errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG};
+    }
+    if (!S_ISREG(facts.st_mode) || (look > 0 && IsUntouched(before, facts))) break;
+    if (std::optional<Receipt> receipt = Read(output, where, facts)) return {true, receipt};
+    before = facts;
+  }
+  return {.exists = true};
 }
 
 std::optional<v1::Result> Receipts::Find(const std::vector<fs::path>& outputs,
                                          const std::string& origin) {
   v1::Result result;
   for (const fs::path& output : outputs) {
-    const std::optional<std::string> part = FindOne(output, origin);
-    if (!part) return std::nullopt;
-    MergePart(*part, result);
+    struct stat facts {};
+    if (stat(output.c_str(), &facts) != 0) return std::nullopt;
+    const std::optional<Receipt> receipt = Read(output, output, facts);
+    if (!receipt || receipt->origin != origin) return std::nullopt;
+    MergePart(receipt->result, result);
   }
   if (result.outputs_size() != std::ssize(outputs)) result.Clear();
   return result;
 }
 
-Status Receipts::ReadJournal(const fs::path& path, Scratch::Statement& insert) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.is_open()) return SystemError();
-  return file.ReadRecords({}, '\n', [&insert](std::string_view line) {
-    const std::optional<Receipt> receipt = Receipt::Parse(line);
-    if (receipt) insert.Run(receipt->file, receipt->origin, receipt->result);
-    return Status();
-  });
-}
-
-Status Receipts::AddToJournal(const std::string& receipt) {
-  std::string line = receipt + "\n";
-  if (!journal_) {
-    const fs::path path = options_.folder / JournalName(options_.shard);
-    Descriptor file(open(path.c_str(), O_CREAT | O_WRONLY | O_APPEND | O_CLOEXEC, 0666));
-    if (!file.is_open()) return AboutFile(path, SystemError());
-    // The last run may have ended in the middle of a line.
-    if (lseek(file.number(), 0, SEEK_END) > 0) line.insert(0, "\n");
-    journal_.emplace(std::move(file));
-  }
-  return journal_->AppendLine(line);
-}
-
-std::optional<std::string> Receipts::FindOne(const fs::path& output, const std::string& origin) {
-  struct stat facts {};
-  if (stat(output.c_str(), &facts) != 0) return std::nullopt;
-  const std::string file = FileDigest(output.lexically_relative(options_.folder), facts);
-
+std::optional<Receipt> Receipts::Read(const fs::path& output, const fs::path& where,
+                                      const struct stat& facts) {
+  const fs::path name = output.lexically_relative(options_.folder);
   std::array<char, kMaxAttributeBytes> text{};
-  const ssize_t size = getxattr(output.c_str(), kAttribute, text.data(), text.size());
-  if (size >= 0) {
-    const std::optional<Receipt> receipt = Receipt::Parse({text.data(), static_cast<size_t>(size)});
-    if (!receipt || receipt->file != file || receipt->origin != origin) return std::nullopt;
-    return std::string(receipt->result);
-  }
-  if (!find_in_journals_ || !find_in_journals_->Run(file, origin)) return std::nullopt;
-  return std::string(find_in_journals_->Bytes(0));
+  const ssize_t size = getxattr(where.c_str(), kAttribute, text.data(), text.size());
+  if (size < 0) return journals().Find(FileDigest(name, facts), facts);
+  std::optional<Receipt> receipt = Receipt::Parse({text.data(), static_cast<size_t>(size)});
+  if (receipt && IsDigestOfAnyTail(receipt->file, real_folder_ / name, facts)) return receipt;
+  return std::nullopt;
+}
+
+Journals& Receipts::journals() {
+  if (!journals_) journals_.emplace(options_.folder, options_.shard);
+  return *journals_;
 }
 
 }  // namespace halfpixel::cli

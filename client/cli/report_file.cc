@@ -31,6 +31,12 @@ bool IsReadByCall(const fs::path& path, const Arguments& arguments) {
   return std::any_of(read.begin(), read.end(), [&](const auto& name) { return IdOf(name) == id; });
 }
 
+bool IsReportOrEmpty(const fs::path& path) {
+  constexpr std::string_view kStart = R"({"version":1,"input":")";
+  const StatusOr<std::string> head = ReadHead(path, kStart.size());
+  return head.ok() && (head->empty() || *head == kStart);
+}
+
 StatusOr<Descriptor> Open(const fs::path& path, const Arguments& arguments) {
   if (HasInputExtension(path) || (IsOrdinary(path) && HasInputContent(path))) {
     return InvalidOption("it names an image or a tensor; name a .jsonl file");
@@ -38,7 +44,10 @@ StatusOr<Descriptor> Open(const fs::path& path, const Arguments& arguments) {
   if (IsOrdinary(path) && IsReadByCall(path, arguments)) {
     return InvalidOption("it is an input, and inputs are never overwritten");
   }
-  HP_RETURN_IF_ERROR(MakeFolderOf(path));
+  if (IsOrdinary(path) && !arguments.overwrite && !IsReportOrEmpty(path)) {
+    return InvalidOption("it is not a report of halfpixel; --overwrite replaces it");
+  }
+  if (const std::error_code error = MakeFolderOf(path)) return SystemError(error.value());
   Descriptor file(open(path.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0666));
   if (!file.is_open()) return SystemError();
   if (!IsOrdinary(path)) return file;

@@ -11,7 +11,8 @@ namespace halfpixel::cli {
 // What --report names. Each line is written at once, so a killed run leaves a true report.
 class ReportFile {
  public:
-  // Empties the file. Refuses one that the call reads, or that another run is writing.
+  // Empties the file. Refuses one that the call reads, that another run is writing or, without
+  // --overwrite, that is not a report.
   static StatusOr<ReportFile> Create(const Arguments& arguments);
 
   Status Add(const Outcome& outcome) const;

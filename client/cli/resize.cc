@@ -12,7 +12,9 @@ namespace {
 Status AddListedFiles(const std::string& list, Walker& walker) {
   const Status status =
       ReadFileList(list, [&walker](const fs::path& path) { walker.AddListed(path); });
-  return status.ok() ? status : InvalidOption("--files-from ", list, ": ", status.message());
+  if (!status.ok()) return InvalidOption("--files-from ", list, ": ", status.message());
+  walker.EndList(list == "-" ? "/dev/stdin" : list);
+  return {};
 }
 
 void Conclude(const Arguments& arguments, Progress& progress, const Status& stop_cause) {
@@ -29,11 +31,13 @@ StatusOr<int> RunBatch(const Arguments& arguments, const Connection& connection,
   Walker walker(arguments.inputs, arguments.output, shard, [&progress] { progress.AddInput(); });
   if (arguments.files_from) HP_RETURN_IF_ERROR(AddListedFiles(*arguments.files_from, walker));
 
+  // The one file that -o names may be replaced without a receipt, so it needs no journal beside it.
+  const bool is_one_file = destination.file_format() && order.item.boxes_size() < 2;
   Receipts receipts(order, {.folder = destination.Folder(),
                             .shard = shard,
+                            .server_revision = connection.info.results_revision(),
                             .with_results = arguments.report.has_value(),
-                            .with_journal = arguments.resume || !destination.file_format()});
-  if (arguments.resume) HP_RETURN_IF_ERROR(receipts.ReadJournals());
+                            .with_journal = arguments.resume || !is_one_file});
   std::optional<ReportFile> report;
   if (arguments.report) {
     HP_ASSIGN_OR_RETURN(ReportFile file, ReportFile::Create(arguments));

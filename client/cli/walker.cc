@@ -9,7 +9,7 @@ namespace halfpixel::cli {
 namespace {
 
 constexpr char kSchema[] = R"(
-  CREATE TABLE found (folder, stem, argument, path, skipped, error, is_ours);
+  CREATE TABLE found (folder, stem, argument, path, skipped, error, is_listed, is_ours);
   CREATE TABLE ids (device, inode, PRIMARY KEY (device, inode)) WITHOUT ROWID;)";
 
 fs::path StemOf(const fs::path& folder, const fs::path& path) {
@@ -46,24 +46,26 @@ Walker::Walker(const std::vector<std::string>& inputs, fs::path output, Shard sh
       shard_(shard),
       on_input_(std::move(on_input)),
       scratch_(kSchema),
-      insert_(scratch_.Prepare("INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?)")) {
+      insert_(scratch_.Prepare("INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?)")) {
   for (const fs::path input : inputs) {
     std::error_code ignored;  // Reading it as a file will fail in the same way.
     if (fs::is_directory(input, ignored)) {
       std::vector<FileId> ancestors;
       AddFolder(input, {}, ancestors);
+      EndSource(input, "the folder has no image or .npy file");
     } else {
       const Found found{input, StemOf({}, input)};
       Add(found, shard_.Owns(found.stem.native()));
     }
     ++argument_;
+    source_has_input_ = false;
   }
 }
 
 void Walker::AddListed(const fs::path& path) {
-  Found found{path, StemOf(MirroredFolder(path), path)};
+  Found found{.path = path, .stem = StemOf(MirroredFolder(path), path), .is_listed = true};
   const bool is_ours = shard_.Owns(found.stem.native());
-  if (is_ours) {
+  if (is_ours || !source_has_input_) {
     std::error_code error;  // A name that leads nowhere is an error once it is read.
     const fs::directory_entry file(path, error);
     if (!error && file.exists(error)) found.skipped = ReasonToSkip(file);
@@ -71,10 +73,14 @@ void Walker::AddListed(const fs::path& path) {
   Add(found, is_ours);
 }
 
+void Walker::EndList(const fs::path& list) {
+  EndSource(list, "the list names no image or .npy file");
+}
+
 std::optional<Found> Walker::Next() {
   if (!sorted_) {
     sorted_ = scratch_.Prepare(
-        "SELECT path, stem, skipped, error FROM found WHERE is_ours "
+        "SELECT path, stem, skipped, error, is_listed FROM found WHERE is_ours "
         "ORDER BY folder, stem, argument, path");
     has_row_ = sorted_->Run();
   }
@@ -82,6 +88,7 @@ std::optional<Found> Walker::Next() {
   Found found{.path = sorted_->Bytes(0), .stem = sorted_->Bytes(1)};
   if (!sorted_->Bytes(2).empty()) found.skipped = sorted_->Bytes(2);
   found.error = sorted_->Bytes(3);
+  found.is_listed = sorted_->Bytes(4) == "1";
   has_row_ = sorted_->NextRow();
   return found;
 }
@@ -119,7 +126,7 @@ void Walker::AddChild(const fs::directory_entry& child, const fs::path& relative
   const bool is_ours = shard_.Owns(found.stem.native());
   std::error_code ignored;
   if (!child.is_directory(ignored)) {
-    if (is_ours) found.skipped = ReasonToSkip(child);
+    if (is_ours || !source_has_input_) found.skipped = ReasonToSkip(child);
     Add(found, is_ours);
     return;
   }
@@ -136,8 +143,14 @@ void Walker::AddChild(const fs::directory_entry& child, const fs::path& relative
 
 void Walker::Add(const Found& found, bool is_ours) {
   insert_.Run(found.stem.parent_path().native(), found.stem.native(), argument_,
-              found.path.native(), found.skipped.value_or(""), found.error, is_ours);
+              found.path.native(), found.skipped.value_or(""), found.error, found.is_listed,
+              is_ours);
+  if (!found.skipped) source_has_input_ = true;
   if (is_ours && !found.skipped && on_input_) on_input_();
+}
+
+void Walker::EndSource(const fs::path& source, const char* error_if_empty) {
+  if (!source_has_input_) Add({.path = source, .error = error_if_empty}, /*is_ours=*/true);
 }
 
 }  // namespace halfpixel::cli

@@ -16,7 +16,9 @@ struct Found {
   fs::path path;
   fs::path stem;  // Its output's path below the output folder, without an extension.
   std::optional<std::string> skipped;  // Why it is not an input, such as "HIDDEN".
-  std::string error;                   // Set if `path` is a folder that could not be read.
+  std::string
+      error;  // Set if `path` is a folder or a list that could not be read or gave no input.
+  bool is_listed = false;
 };
 
 // Lists files and folders, and then gives what it found, in memory that does not grow with them.
@@ -34,6 +36,9 @@ class Walker {
   // Adds a name from a list of files. Only before Next.
   void AddListed(const fs::path& path);
 
+  // After the last name of `list`.
+  void EndList(const fs::path& list);
+
   std::optional<Found> Next();
 
   // Whether this file is an input of any shard.
@@ -44,11 +49,13 @@ class Walker {
   void AddChild(const fs::directory_entry& child, const fs::path& relative,
                 std::vector<FileId>& ancestors);
   void Add(const Found& found, bool is_ours);
+  void EndSource(const fs::path& source, const char* error_if_empty);
 
   fs::path output_;
   Shard shard_;
   std::function<void()> on_input_;
   int64_t argument_ = 0;  // Among files with one stem, those of an earlier argument come first.
+  bool source_has_input_ = false;  // For any shard, in the folder or the list being added.
 
   Scratch scratch_;
   Scratch::Statement insert_;

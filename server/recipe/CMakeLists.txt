@@ -1,3 +1,4 @@
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 # Each file in presets/ becomes a {name, text} entry of presets.inc.
@@ -35,9 +36,10 @@ add_library(halfpixel_recipe STATIC
   spec.cc
   spelling.cc
   steps.cc
+  text.cc
   validate.cc
   wire_message.cc)
 target_include_directories(halfpixel_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(halfpixel_recipe
   PUBLIC halfpixel_core halfpixel_proto
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE ICU::uc nlohmann_json::nlohmann_json)

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 #include <set>
 #include <vector>
 
 #include "core/base/errors.h"
 #include "server/recipe/spelling.h"
+#include "server/recipe/text.h"
 
 namespace halfpixel::recipe {
 namespace {
@@ -16,33 +16,6 @@ namespace {
 // Far above any real document. A parsed one takes some thirty times its size.
 constexpr size_t kMaxJsonBytes = size_t{1} << 20;
 constexpr size_t kMaxDepth = 64;
-
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-constexpr std::string_view kUtf16LeMark = "\xFF\xFE";
-constexpr std::string_view kUtf16BeMark = "\xFE\xFF";
-
-bool IsUtf16(std::string_view text) {
-  return text.starts_with(kUtf16LeMark) || text.starts_with(kUtf16BeMark);
-}
-
-// Windows PowerShell redirects output as UTF-16. JSON has other than ASCII only inside strings,
-// whose escapes are UTF-16 units already.
-std::string EscapeUtf16(std::string_view text) {
-  const size_t high = text.starts_with(kUtf16LeMark) ? 1 : 0;
-  std::string ascii;
-  for (size_t i = 2; i + 1 < text.size(); i += 2) {
-    const unsigned unit =
-        static_cast<uint8_t>(text[i + high]) << 8 | static_cast<uint8_t>(text[i + 1 - high]);
-    if (unit < 0x80) {
-      ascii += static_cast<char>(unit);
-    } else {
-      char escape[sizeof "\\uffff"];
-      std::snprintf(escape, sizeof escape, "\\u%04x", unit);
-      ascii += escape;
-    }
-  }
-  return ascii;
-}
 
 // Finds what building the document would hide or not survive: repeated keys and deep nesting.
 class SyntaxCheck : public Json::json_sax_t {
@@ -94,20 +67,10 @@ class SyntaxCheck : public Json::json_sax_t {
   std::string problem_;
 };
 
-StatusOr<Json> ParseUtf8(std::string_view text) {
-  SyntaxCheck check;
-  if (!Json::sax_parse(text, static_cast<Json::json_sax_t*>(&check))) {
-    return InvalidRecipe("invalid JSON: ", check.problem());
-  }
-  Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!document.is_object()) return Unexpected(document, "an object", "the document");
-  return {std::move(document)};
-}
-
 }  // namespace
 
 bool LooksLikeJson(std::string_view text) {
-  if (IsUtf16(text) || text.starts_with(kUtf8Mark)) return true;
+  if (TextDecoder(text).has_mark()) return true;
   const size_t start = text.find_first_not_of(" \t\r\n");
   return start != std::string_view::npos && (text[start] == '{' || text[start] == '[');
 }
@@ -117,7 +80,15 @@ StatusOr<Json> ParseJsonObject(std::string_view text) {
     return LimitExceeded("a JSON document of ", text.size(), " bytes is over the limit of ",
                          kMaxJsonBytes);
   }
-  return IsUtf16(text) ? ParseUtf8(EscapeUtf16(text)) : ParseUtf8(text);
+  const StatusOr<std::string> utf8 = TextDecoder(text).Decode(text, /*is_last=*/true);
+  if (!utf8.ok()) return InvalidRecipe(utf8.status().message());
+  SyntaxCheck check;
+  if (!Json::sax_parse(*utf8, static_cast<Json::json_sax_t*>(&check))) {
+    return InvalidRecipe("invalid JSON: ", check.problem());
+  }
+  Json document = Json::parse(*utf8, nullptr, /*allow_exceptions=*/false);
+  if (!document.is_object()) return Unexpected(document, "an object", "the document");
+  return {std::move(document)};
 }
 
 const Json* Find(const Json& object, const std::string& key) {

@@ -19,7 +19,7 @@ using Json = nlohmann::json;
 // Whether the text opens as a JSON object or list does, after any byte order mark.
 bool LooksLikeJson(std::string_view text);
 
-// Takes UTF-8, or UTF-16 with a byte order mark. Refuses all but an object, and repeated keys.
+// Takes UTF-8, or what a byte order mark names. Refuses all but an object, and repeated keys.
 StatusOr<Json> ParseJsonObject(std::string_view text);
 
 // The value under `key`, or null if it is absent or is JSON's null.

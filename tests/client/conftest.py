@@ -1,6 +1,13 @@
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
+
+from support.paths import clean_environment
+
+HERE = Path(__file__).parent
 
 
 @pytest.fixture(params=["in_process", "remote"])
@@ -9,6 +16,20 @@ def where(request):
     if request.param == "in_process":
         return []
     return ["--server", request.getfixturevalue("server").address]
+
+
+@pytest.fixture(scope="module")
+def shim(tmp_path_factory):
+    library = tmp_path_factory.mktemp("shim") / "file_system.so"
+    subprocess.run(["cc", "-shared", "-fPIC", HERE / "file_system.c", "-o", library], check=True)
+    return library
+
+
+@pytest.fixture(params=["local", "nfs"])
+def environment(request, shim):
+    """Receipts are extended attributes on the one, and lines in a journal on the other."""
+    like_nfs = {"LIKE_NFS": "1"} if request.param == "nfs" else {}
+    return clean_environment() | {"LD_PRELOAD": str(shim)} | like_nfs
 
 
 @pytest.fixture

@@ -43,6 +43,56 @@ def test_a_list_keeps_its_folders(succeed, picture, inputs, outputs, tmp_path, e
     assert "4 skipped" in summary
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\0"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_list_as_windows_saves_it(cli, picture, inputs, outputs, encoding, end):
+    names = ["a.png", "\u010a\u0a0d Größe/📷.png", "last.png"]  # The bytes of CR and LF are inside.
+    for name in names:
+        picture(inputs / name)
+    # Some of these are cut in two where one read ends and the next begins.
+    hidden = "." + "📷" * 50
+    (inputs / hidden).touch()
+    text = "\ufeff" + end.join([names[0], "", " \t", names[1], *[hidden] * 2000, "", names[2]])
+    call = ("resize", "--files-from", "-", "-o", outputs)
+    run = cli(*call, input=text.encode(encoding), text=False, cwd=inputs)
+    assert (run.returncode, run.stderr) == (0, b"") and b"2000 skipped" in run.stdout
+    assert tree(outputs) == set(names)
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\0"])
+def test_a_list_with_no_mark_is_taken_as_bytes(cli, picture, inputs, outputs, end):
+    name = b"\xff\xc3 caf\xe9.png"
+    picture(inputs / os.fsdecode(name))
+    call = ("resize", "--files-from", "-", "-o", outputs)
+    cli(*call, input=name + end, text=False, cwd=inputs, check=True)
+    assert tree(outputs) == {os.fsdecode(name)}
+
+
+@pytest.mark.parametrize("tail", [b"a", b"\x00\xd8a\x00"], ids=["cut", "lone_surrogate"])
+def test_a_list_with_damaged_text_is_refused(cli, picture, inputs, outputs, tail):
+    picture(inputs / "a.png")
+    names = "\ufeffa.png\n".encode("utf-16-le") + tail
+    run = cli("resize", "--files-from", "-", "-o", outputs, input=names, text=False, cwd=inputs)
+    assert run.returncode == 2 and b"not valid UTF-16LE" in run.stderr and not outputs.exists()
+
+
+def test_spaces_after_a_name_are_padding_unless_a_file_has_them(succeed, picture, inputs, outputs):
+    for name in ("a.png", "b.png", "b.png "):
+        picture(inputs / name, format="PNG")
+    succeed("resize", "--files-from", "-", "-o", outputs, input="a.png  \r\nb.png \r\n", cwd=inputs)
+    assert tree(outputs) == {"a.png", "b.png .png"}
+
+
+def test_a_listed_name_that_is_not_found_is_shown_exactly(cli, picture, inputs, outputs):
+    picture(inputs / "a.png")
+    run = cli("resize", "--files-from", "-", "-o", outputs, input="b.png \n\ufeffa.png", cwd=inputs)
+    assert run.returncode == 1
+    assert [line.split(": ")[2] for line in run.stderr.splitlines()] == [
+        '"b.png "',
+        r'"\xef\xbb\xbfa.png"',
+    ]
+
+
 def test_absolute_names_in_a_list_do_not_clash(succeed, picture, inputs, outputs):
     pixels = {inputs / name: picture(inputs / name) for name in ("cats/1.png", "dogs/1.png")}
     names = [*map(str, pixels), f"/..{inputs}/dogs/../cats/1.png"]
@@ -68,7 +118,7 @@ def test_a_list_has_the_same_safeguards(cli, picture, inputs):
     assert [line.split(": ", 2)[2] for line in run.stderr.splitlines()] == [
         "a.png: not written: out/a.npy is the output of a.jpg",
         "c.png: not written: out/c.npy is an input, and inputs are never overwritten",
-        "gone: No such file or directory",
+        '"gone": No such file or directory',
     ]
     assert contents(inputs).items() > before.items()
     assert "is an input" in cli(*call, "--report", "../list", cwd=inputs).stderr
@@ -107,8 +157,25 @@ def test_a_shard_spares_another_shards_input(cli, picture, inputs):
     assert "is an input" in run.stderr and (inputs / "out/a.png").read_bytes() == before
 
 
-def test_an_empty_shard_succeeds(succeed, inputs, outputs):
-    assert "0 files" in succeed("resize", inputs, "-o", outputs, "--shard", "6/7", "--resume")
+@pytest.mark.parametrize("source", [["."], ["--files-from", "-"]], ids=["folder", "list"])
+def test_an_empty_shard_succeeds(succeed, picture, inputs, outputs, source):
+    picture(inputs / "a.png")
+    flags = ("-o", outputs, "--shard", f"{(shard_of('a', 7) + 1) % 7}/7")
+    assert "0 files" in succeed("resize", *source, *flags, input="a.png", cwd=inputs)
+
+
+@pytest.mark.parametrize("shard", ["0/1", "0/2", "1/2"])
+@pytest.mark.parametrize("names", ["", "\ufeff\r\n \r\n", "notes.txt\nsub\n"])
+def test_a_list_or_a_folder_with_no_input_is_an_error(cli, inputs, outputs, names, shard):
+    (inputs / "sub").mkdir()
+    (inputs / "notes.txt").write_text("words")
+    (inputs.parent / "list").write_text(names, "utf-8")
+    run = cli("resize", ".", "--files-from", "../list", "-o", outputs, "--shard", shard, cwd=inputs)
+    assert run.returncode == 1 and not outputs.exists()
+    assert run.stderr.splitlines() == [
+        "halfpixel: error: .: the folder has no image or .npy file",
+        "halfpixel: error: ../list: the list names no image or .npy file",
+    ]
 
 
 def test_the_report_has_status_and_geometry(cli, where, picture, inputs, outputs):

@@ -146,7 +146,7 @@ def test_a_link_to_a_kept_output_is_no_clash(succeed, picture, inputs, outputs, 
     succeed("resize", inputs, "-o", outputs)
     pixels = picture(inputs / "b.png")
     link(outputs / "b.png", outputs / "a.png")
-    assert "1 already done" in succeed("resize", inputs, "-o", outputs, "--resume")
+    assert "1 already done" in succeed("resize", inputs, "-o", outputs, "--resume", "--overwrite")
     assert np.array_equal(Image.open(outputs / "b.png"), pixels)
     assert not np.array_equal(Image.open(outputs / "a.png"), pixels)
 
@@ -162,7 +162,7 @@ def test_a_failed_write_leaves_the_old_output_and_nothing_else(cli, inputs, outp
     outputs.mkdir()
     (outputs / "large.npy").write_bytes(b"old")
     run = cli(
-        *("resize", inputs, "-o", outputs),
+        *("resize", inputs, "-o", outputs, "--overwrite"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
     )
     assert run.returncode == 1

@@ -1,36 +1,26 @@
 """--resume redoes nothing that is finished, and trusts nothing else."""
 
+import hashlib
 import json
 import os
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
 from PIL import Image
 
+from halfpixel.v1 import resizer_pb2 as pb
 from support.batches import contents, read_report, tree
 from support.paths import BIN, clean_environment
 
 HERE = Path(__file__).parent
 RECIPE = ("--size", "8x6", "--format", "npy")
 BOXES = ("--box", "0,0,20,20", "--box", "10,10,40,30")
-
-
-@pytest.fixture(scope="module")
-def shim(tmp_path_factory):
-    library = tmp_path_factory.mktemp("shim") / "file_system.so"
-    subprocess.run(["cc", "-shared", "-fPIC", HERE / "file_system.c", "-o", library], check=True)
-    return library
-
-
-@pytest.fixture(params=["local", "nfs"])
-def environment(request, shim):
-    """Receipts are extended attributes on the one, and lines in a journal on the other."""
-    like_nfs = {"LIKE_NFS": "1"} if request.param == "nfs" else {}
-    return clean_environment() | {"LD_PRELOAD": str(shim)} | like_nfs
 
 
 @pytest.fixture
@@ -129,6 +119,46 @@ def test_a_recipe_counts_by_its_content_and_not_its_name(resize, start_server, t
     assert resize(*edited, "--format", "npy", "--resume") == ALL
 
 
+@pytest.fixture
+def server_of_revision(server):
+    """Gives the flags for a proxy of the shared server that reports another results revision."""
+    channel, proxies = grpc.insecure_channel(server.address), []
+
+    def start(revision):
+        def info(request, context):
+            answer = channel.unary_unary("/halfpixel.v1.Resizer/GetServerInfo")(request)
+            message = pb.GetServerInfoResponse.FromString(answer)
+            message.results_revision = revision
+            return message.SerializeToString()
+
+        def stream(requests, context):
+            yield from channel.stream_stream("/halfpixel.v1.Resizer/ResizeStream")(requests)
+
+        methods = {
+            "GetServerInfo": grpc.unary_unary_rpc_method_handler(info),
+            "ResizeStream": grpc.stream_stream_rpc_method_handler(stream),
+        }
+        handler = grpc.method_handlers_generic_handler("halfpixel.v1.Resizer", methods)
+        proxies.append(grpc.server(ThreadPoolExecutor(2), [handler]))
+        port = proxies[-1].add_insecure_port("127.0.0.1:0")
+        proxies[-1].start()
+        return ("--server", f"127.0.0.1:{port}")
+
+    yield start
+    for proxy in proxies:
+        proxy.stop(0).wait()
+    channel.close()
+
+
+def test_outputs_of_another_results_revision_are_redone(resize, succeed, server_of_revision):
+    own = json.loads(succeed("info", "--json"))["results_revision"]
+    assert resize(*RECIPE) == ALL
+    assert resize(*RECIPE, "--resume", *server_of_revision(own)) == set()
+    for other in (own - 1, own + 1):
+        assert resize(*RECIPE, "--resume", *server_of_revision(other)) == ALL
+        assert resize(*RECIPE, "--resume") == ALL
+
+
 def test_changed_inputs_and_outputs_are_redone(resize, picture, inputs, outputs):
     resize(*RECIPE)
     picture(inputs / "a.png")
@@ -139,7 +169,7 @@ def test_changed_inputs_and_outputs_are_redone(resize, picture, inputs, outputs)
     os.truncate(outputs / "a.npy", 0)  # As a power cut may leave it.
     os.utime(outputs / "a.npy", ns=(written.st_atime_ns, written.st_mtime_ns))
     np.save(outputs / "b.npy", np.zeros((6, 8, 3), np.uint8))
-    assert resize(*RECIPE, "--resume") == {"a.npy", "b.npy"}
+    assert resize(*RECIPE, "--resume", "--overwrite") == {"a.npy", "b.npy"}
 
 
 def test_another_folders_look_alikes_are_not_trusted(resize, inputs, tmp_path):
@@ -202,27 +232,73 @@ SAMPLE_CALL = ("resize", "in", "-o", "out", "--size", "2x1", "--format", "npy", 
 
 
 def test_version_1_of_the_journal_and_the_report(cli, sample):
-    """Among the journal's lines are one that is cut short and one of a later version."""
-    cli(*SAMPLE_CALL, "--report", "new.jsonl", cwd=sample)
-    new = {line["input"]: line for line in read_report(sample / "new.jsonl")}
+    """The receipts of a and b are whole. That of c is of no known version, and d's is cut short."""
     old = {line["input"]: line for line in read_report(sample / "report.jsonl")}
+
+    def run(*flags):
+        cli(*SAMPLE_CALL, "--report", "report.jsonl", *flags, cwd=sample)
+        return {line["input"]: line for line in read_report(sample / "report.jsonl")}
+
+    fates = [line.get("reason", line["status"]) for _, line in sorted(run().items())]
+    assert fates[:4] == ["ok", "ok", "OUTPUT_TAKEN", "OUTPUT_TAKEN"]
+    new = run("--overwrite")
     assert new.keys() == old.keys()
     for name, line in old.items():
-        assert line.keys() <= new[name].keys()
-        assert all(new[name][key] == line[key] for key in line.keys() - {"message"})
+        assert all(new[name][key] == line[key] for key in line.keys() - {"message", "warnings"})
 
 
 def test_version_1_of_the_attribute(cli, shim, sample):
     journal = sample / "out/.halfpixel-resume-0-of-1"
     pretence = {"LD_PRELOAD": str(shim), "ATTRIBUTE": journal.read_text().splitlines()[0]}
     journal.unlink()
-    run = cli(*SAMPLE_CALL, cwd=sample, env=clean_environment() | pretence)
-    assert "1 already done" in run.stdout
+    run = cli(*SAMPLE_CALL, "--dry-run", cwd=sample, env=clean_environment() | pretence)
+    assert run.stdout.startswith("in/a.npy -> out/a.npy\nWould resize 1 file")
 
 
-def test_an_output_that_two_runs_vouch_for_is_redone(cli, sample):
+def digest(*fields):
+    return hashlib.sha256("".join(f"{field}\0" for field in fields).encode()).hexdigest()[:24]
+
+
+def leave_as_version_1(folder, origins):
+    """Writes outputs, and a journal as docs/batches.md describes version 1."""
+    folder.mkdir()
+    with (folder / ".halfpixel-resume-0-of-1").open("w") as journal:
+        for name, origin in origins.items():
+            (folder / name).write_text("old")
+            os.utime(folder / name, ns=(0, 1_700_000_000_000_000_042))
+            print(1, "-", digest(name, 3, "1700000000.000000042"), digest(origin), file=journal)
+
+
+def test_stale_outputs_of_version_1_go_too(cli, picture, inputs, outputs):
+    boxes = {f"a_{box}.npy": "a" for box in range(4)}
+    others = {"b_0.npy": "b_0", "b_1.npy": "b_1", "typo.npy": "typo"}
+    leave_as_version_1(outputs, boxes | others | {"bad.npy": "bad"})
+    picture(inputs / "a.png")
+    picture(inputs / "b.png")
+    (inputs / "bad.png").touch()
+    cli("resize", inputs, inputs / "typo.png", "-o", outputs, *RECIPE)
+    assert tree(outputs) == {"a.npy", "b.npy", *others}
+
+
+def test_an_output_that_two_runs_vouch_for_is_redone(succeed, shim, picture, inputs, outputs):
     """Where times are coarse, another recipe's output can have the same size and time."""
-    line = (sample / "out/.halfpixel-resume-0-of-1").read_text().splitlines()[0]
-    assert "2 already done" in cli(*SAMPLE_CALL, "--dry-run", cwd=sample).stdout
-    (sample / "out/.halfpixel-resume-1-of-2").write_text(line[:-24] + "0" * 24 + "\n")
-    assert "1 already done" in cli(*SAMPLE_CALL, "--dry-run", cwd=sample).stdout
+    like_nfs = clean_environment() | {"LD_PRELOAD": str(shim), "LIKE_NFS": "1"}
+    picture(inputs / "a.png")
+    call = ("resize", inputs, "-o", outputs, "--resume")
+    succeed(*call, env=like_nfs)
+    assert "1 already done" in succeed(*call, env=like_nfs)
+    (line,) = (outputs / ".halfpixel-resume-0-of-1").read_text().splitlines()
+    (outputs / ".halfpixel-resume-1-of-2").write_text(line[:-16] + "1" * 16 + "\n")
+    assert "Resized 1 file" in succeed(*call, env=like_nfs)
+
+
+def test_a_receipt_is_as_documented(succeed, shim, picture, inputs, outputs):
+    like_nfs = clean_environment() | {"LD_PRELOAD": str(shim), "LIKE_NFS": "1"}
+    picture(inputs / "sub/a.png")
+    succeed("resize", inputs, "-o", outputs, *BOXES, env=like_nfs)
+    line = (outputs / ".halfpixel-resume-0-of-1").read_text().splitlines()[1]
+    facts = (outputs / "sub/a_1.png").stat()
+    time = "{}.{:09}".format(*divmod(facts.st_mtime_ns, 10**9))
+    source, file = digest("../../in/sub/a.png"), digest("sub/a_1.png", facts.st_size, time)
+    assert line.split()[:5] == ["2", "-", "2", source[:16], file[:16]]
+    assert len(line) <= 60  # What an ext4 inode has room for.

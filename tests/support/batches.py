@@ -28,8 +28,9 @@ def endless_run(inputs, outputs, *flags, **options):
     """A run that cannot finish by itself: its last input is a pipe, which is given too."""
     pipe = inputs.with_name(f"wait-{inputs.name}")
     os.mkfifo(pipe)
+    sources = [inputs, pipe] if any(inputs.iterdir()) else [pipe]  # An empty folder is an error.
     with subprocess.Popen(
-        [BIN / "halfpixel", "resize", inputs, pipe, "-o", outputs, *flags],
+        [BIN / "halfpixel", "resize", *sources, "-o", outputs, *flags],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **({"stderr": subprocess.PIPE} | options),
     ) as process:
