@@ -13,20 +13,22 @@
 namespace halfpixel::recipe {
 namespace {
 
-// Far above any real document. A parsed one takes some thirty times its size.
+// Far above any real document. Parsing costs memory and time mostly for each value.
 constexpr size_t kMaxJsonBytes = size_t{1} << 20;
+constexpr size_t kMaxValues = size_t{1} << 15;
 constexpr size_t kMaxDepth = 64;
 
-// Finds what building the document would hide or not survive: repeated keys and deep nesting.
+// Finds what building the document would hide or not survive: repeated keys, deep nesting and too
+// many values.
 class SyntaxCheck : public Json::json_sax_t {
  public:
-  bool null() override { return true; }
-  bool boolean(bool) override { return true; }
-  bool number_integer(number_integer_t) override { return true; }
-  bool number_unsigned(number_unsigned_t) override { return true; }
-  bool number_float(number_float_t, const string_t&) override { return true; }
-  bool string(string_t&) override { return true; }
-  bool binary(binary_t&) override { return true; }
+  bool null() override { return Count(); }
+  bool boolean(bool) override { return Count(); }
+  bool number_integer(number_integer_t) override { return Count(); }
+  bool number_unsigned(number_unsigned_t) override { return Count(); }
+  bool number_float(number_float_t, const string_t&) override { return Count(); }
+  bool string(string_t&) override { return Count(); }
+  bool binary(binary_t&) override { return Count(); }
   bool start_object(size_t) override { return Open(); }
   bool start_array(size_t) override { return Open(); }
   bool end_object() override { return Close(); }
@@ -45,10 +47,17 @@ class SyntaxCheck : public Json::json_sax_t {
         std::string(message.substr(0, std::min(message.find("; last read"), kMaxMessageBytes))));
   }
 
-  const std::string& problem() const { return problem_; }
+  const Status& problem() const { return problem_; }
 
  private:
+  bool Count() {
+    if (++values_ <= kMaxValues) return true;
+    problem_ = LimitExceeded("a JSON document of over ", kMaxValues, " values is over the limit");
+    return false;
+  }
+
   bool Open() {
+    if (!Count()) return false;
     keys_.emplace_back();
     return keys_.size() <= kMaxDepth || Fail(Concat("nested more than ", kMaxDepth, " deep"));
   }
@@ -58,13 +67,14 @@ class SyntaxCheck : public Json::json_sax_t {
     return true;
   }
 
-  bool Fail(std::string problem) {
-    problem_ = std::move(problem);
+  bool Fail(const std::string& problem) {
+    problem_ = InvalidRecipe("invalid JSON: ", problem);
     return false;
   }
 
   std::vector<std::set<std::string>> keys_;
-  std::string problem_;
+  size_t values_ = 0;
+  Status problem_;
 };
 
 }  // namespace
@@ -84,7 +94,7 @@ StatusOr<Json> ParseJsonObject(std::string_view text) {
   if (!utf8.ok()) return InvalidRecipe(utf8.status().message());
   SyntaxCheck check;
   if (!Json::sax_parse(*utf8, static_cast<Json::json_sax_t*>(&check))) {
-    return InvalidRecipe("invalid JSON: ", check.problem());
+    return check.problem();
   }
   Json document = Json::parse(*utf8, nullptr, /*allow_exceptions=*/false);
   if (!document.is_object()) return Unexpected(document, "an object", "the document");
