@@ -7,7 +7,6 @@ import json
 import os
 import pty
 import re
-import resource
 import select
 import struct
 import subprocess
@@ -17,7 +16,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.batches import contents, endless_run, read_report, tree
+from support.batches import contents, endless_run, read_report, run_with_file_limit, tree
 from support.paths import BIN
 from support.server import wait_until
 
@@ -215,14 +214,11 @@ def test_any_name_survives_the_report_and_the_terminal(succeed, picture, inputs,
         assert path == os.fsencode(folder) + b"/" + name and os.path.exists(path)
 
 
-def test_a_report_that_cannot_grow_stops_the_run_and_has_whole_lines(cli, inputs, outputs):
+def test_a_report_that_cannot_grow_stops_the_run_and_has_whole_lines(inputs, outputs):
     for index in range(200):
         np.save(inputs / f"{index}.npy", np.zeros(1, np.uint8))
     report = inputs.parent / "r.jsonl"
-    run = cli(
-        *("resize", inputs, "-o", outputs, "--report", report),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
-    )
+    run = run_with_file_limit(4000, "resize", inputs, "-o", outputs, "--report", report)
     assert run.returncode == 1 and f"cannot write {report}" in run.stderr
     assert "not tried" in run.stdout and 0 < len(read_report(report)) < 200
 

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.batches import contents, endless_run, read_report, tree
+from support.batches import contents, endless_run, read_report, run_with_file_limit, tree
 from support.paths import BIN
 from support.server import wait_until
 
@@ -156,15 +155,12 @@ def test_a_file_named_twice_is_done_once(succeed, picture, inputs, outputs):
     assert "1 file " in succeed("resize", inputs, inputs / "a.png", "-o", outputs)
 
 
-def test_a_failed_write_leaves_the_old_output_and_nothing_else(cli, inputs, outputs):
+def test_a_failed_write_leaves_the_old_output_and_nothing_else(inputs, outputs):
     np.save(inputs / "large.npy", np.zeros(100_000, np.uint8))
     np.save(inputs / "small.npy", np.zeros(10, np.uint8))
     outputs.mkdir()
     (outputs / "large.npy").write_bytes(b"old")
-    run = cli(
-        *("resize", inputs, "-o", outputs, "--overwrite"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
-    )
+    run = run_with_file_limit(4096, "resize", inputs, "-o", outputs, "--overwrite")
     assert run.returncode == 1
     (line,) = run.stderr.splitlines()
     assert f"cannot write {outputs / 'large.npy'}" in line
