@@ -10,6 +10,7 @@
 #include "core/base/errors.h"
 #include "server/codec/codec.h"
 #include "server/recipe/convert.h"
+#include "server/recipe/field_names.h"
 #include "server/recipe/spec.h"
 
 namespace halfpixel::cli {
@@ -139,8 +140,12 @@ Status Batch::Plan(const Pending& pending, const Request& request) {
 void Batch::Finish(const std::string& id, const StatusOr<Reply>& reply) {
   const Pending pending = std::move(pending_.at(id));
   pending_.erase(id);
-  if (reply.ok()) PrintWarnings(pending.input.path, reply->result);
-  if (const Status status = reply.ok() ? Write(pending, *reply) : reply.status(); status.ok()) {
+  if (!reply.ok()) {
+    Fail(pending, recipe::WithFlagNames(reply.status()));
+    return;
+  }
+  PrintWarnings(pending.input.path, reply->result);
+  if (const Status status = Write(pending, *reply); status.ok()) {
     Report({.input = pending.input.path, .outputs = pending.outputs, .result = reply->result});
   } else {
     Fail(pending, status);
@@ -221,7 +226,7 @@ StatusOr<v1::Result> Batch::Explain(const Request& request) {
       parts_.connection.client.Explain(request.item, request.data);
   if (explanation.ok()) return explanation->result();
   if (explanation.status().code() == StatusCode::kUnavailable) Stop(explanation.status());
-  return explanation.status();
+  return recipe::WithFlagNames(explanation.status());
 }
 
 // Where outputs keep their input's format, a damaged input no longer says which that was.

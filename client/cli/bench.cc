@@ -10,6 +10,7 @@
 #include "client/cli/report.h"
 #include "core/base/errors.h"
 #include "server/job/runner.h"
+#include "server/recipe/field_names.h"
 
 namespace halfpixel::cli {
 namespace {
@@ -49,7 +50,9 @@ StatusOr<BenchFigures> MeasureFile(job::Runner& runner, const fs::path& path, co
   const job::Buffer input = runner.buffers().Take(request.data.size());
   std::copy_n(reinterpret_cast<const std::byte*>(request.data.data()), input.size(),
               input.bytes().data());
-  return Measure(runner, request.item, input.bytes(), seconds);
+  StatusOr<BenchFigures> figures = Measure(runner, request.item, input.bytes(), seconds);
+  if (!figures.ok()) return recipe::WithFlagNames(figures.status());
+  return figures;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
 #include "server/recipe/convert.h"
+#include "server/recipe/field_names.h"
 
 namespace halfpixel::cli {
 
@@ -36,7 +37,7 @@ Status AboutFile(const fs::path& path, const Status& status) {
 
 void PrintWarnings(const fs::path& path, const v1::Result& result) {
   for (const std::string& warning : result.warnings()) {
-    PrintWarning(Concat(path.string(), ": ", warning));
+    PrintWarning(Concat(path.string(), ": ", recipe::WithFlagNames(warning)));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "client/cli/console.h"
 #include "client/cli/report.h"
+#include "server/recipe/field_names.h"
 #include "server/recipe/json.h"
 
 namespace halfpixel::cli {
@@ -80,7 +81,9 @@ std::string ToJsonLine(const Outcome& outcome) {
   if (!outcome.reason.empty()) json["reason"] = outcome.reason;
   if (!outcome.message.empty()) json["message"] = outcome.message;
   json["outputs"] = OutputsOf(outcome);
-  for (const std::string& warning : outcome.result.warnings()) json["warnings"].push_back(warning);
+  for (const std::string& warning : outcome.result.warnings()) {
+    json["warnings"].push_back(recipe::WithFlagNames(warning));
+  }
   return Dump(json, /*indent=*/-1);
 }
 

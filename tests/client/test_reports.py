@@ -111,3 +111,15 @@ def test_the_manual_has_every_flag(succeed):
     helps = "".join(succeed(command, "--help") for command in ("resize", "explain", "bench"))
     flags = set(re.findall(r"--[a-z-]*[a-z](?![a-z-])", helps))
     assert len(flags) > 40 and flags <= set(re.findall(r"--[a-z-]+", manual))
+
+
+@pytest.mark.parametrize("call", ["bench", "resize -o out", "resize -o out --dry-run"])
+def test_an_items_error_names_the_flag(cli, tmp_path, call):
+    np.save(tmp_path / "x.npy", np.zeros((8, 30, 40), np.uint8))
+    run = cli(*call.split(), "x.npy", "--size", "4x4", cwd=tmp_path)
+    assert run.returncode == 1 and "--input-layout" in run.stderr
+
+
+def test_a_recipe_file_of_very_many_values_is_refused(cli, tmp_path):
+    (tmp_path / "r.json").write_text(json.dumps({"output": {"mean": [0] * 40_000}}))
+    assert "over 32768 values" in cli("explain", "--recipe", tmp_path / "r.json").stderr
