@@ -60,7 +60,7 @@ def test_an_explained_recipe_can_be_saved_and_used(succeed, picture, tmp_path):
 
 
 def test_a_whole_report_serves_as_a_recipe_if_it_is_json(cli, succeed, tmp_path):
-    call = ["explain", "--shape", "40,60,3", "--preset", "yolo"]
+    call = ["explain", "--shape", "40,60,3", "--input-dtype", "uint8", "--preset", "yolo"]
     saved = tmp_path / "report"
     saved.write_text(succeed(*call, "--json"))
     assert succeed("explain", "--recipe", saved) == succeed("explain", "--preset", "yolo")

@@ -34,7 +34,7 @@ def assert_fitted(source, got, side):
 
 def test_a_folder_of_real_photos_and_tensors(succeed, where, test_data, inputs, outputs):
     shutil.copytree(test_data / "images/photos", inputs / "photos")
-    tensor = np.random.default_rng(0).random((301, 407, 5), np.float32)
+    tensor = np.random.default_rng(0).random((301, 407, 4), np.float32)
     np.save(inputs / "tensor.npy", tensor)
     succeed("resize", inputs, "-o", outputs, "--fit", "256x256", "--format", "npy", *where)
 
