@@ -131,13 +131,16 @@ double LaneTableBytes(const Request& request, const Traversal& traversal) {
   double bytes = kBandBytes * std::min(x.outputs, 1 + 2 * std::max(x.inputs, x.outputs) * channels /
                                                           kNarrowBandSamples);
   if (traversal.x.axis >= 0) {
-    const double weights = x.filters ? 4 * (x.taps + 10) * std::clamp(channels, 2.0, 8.0) : 0;
-    // Pixels that are picked after a sum are of its type, and only those under a lane have
-    // shuffles.
+    // From this many channels on, a pixel fills a vector, and its weights are not repeated.
+    constexpr double kWidePixel = 8;
+    const bool fills_lanes = x.filters && channels < kWidePixel;
+    const double weights =
+        x.filters ? 4 * (x.taps + 10) * (fills_lanes ? std::max(channels, 2.0) : 2) : 0;
+    // A pick has shuffles for pixels under 16 bytes, which after a sum are of the sum's type.
     const double pixel_bytes = channels * sample_bytes;
     const bool picks_sums =
         ExtentOf(request, traversal.y).filters || PreparesRows(request, traversal);
-    const double shuffled = x.filters           ? std::min(pixel_bytes, 32.0)
+    const double shuffled = fills_lanes         ? std::min(pixel_bytes, 32.0)
                             : pixel_bytes >= 16 ? 0
                             : picks_sums        ? 16
                                                 : pixel_bytes;
@@ -185,13 +188,13 @@ double ScratchBytes(const Request& request, const Traversal& traversal, bool hor
   const double slack = (x.taps + 8) * channels + 128;
   const double input_row = banding.sample_bytes * (std::min(band, x.inputs * channels) + slack);
   const double output_row = banding.sample_bytes * (std::min(band, x.outputs * channels) + slack);
-  const double rows = std::min<double>(kLeastStripRows, std::max(y.inputs, y.outputs));
-  // Three strips to work in, and a transposed one of float32.
-  double bytes = (3 * rows + kLeastStripRows / 2.0) * std::max(input_row, output_row);
-  if (y.filters && (horizontal_first || PreparesRows(request, traversal))) {
-    bytes += std::min(y.taps + 2 * kLeastStripRows, y.inputs_read()) *
-             (horizontal_first ? output_row : input_row);
-  }
+  const bool has_ring = y.filters && (horizontal_first || PreparesRows(request, traversal));
+  const double ring_rows = has_ring ? std::min(y.taps + 2 * kLeastStripRows, y.inputs_read()) : 0;
+  const double rows = std::min<double>(kLeastStripRows, std::max(ring_rows, y.outputs));
+  // Three strips to work in, the ring, and a transposed strip of float32.
+  const double bytes = 3 * rows * std::max(input_row, output_row) +
+                       ring_rows * (horizontal_first ? output_row : input_row) +
+                       (x.filters ? kLeastStripRows / 2.0 * input_row : 0);
   constexpr double kBytesPerTap = 64;  // Row pointers and weights.
   return bytes + 4 * kNarrowStripBytes + kBytesPerTap * (y.taps + BlendTaps(request, traversal));
 }

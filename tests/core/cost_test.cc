@@ -62,6 +62,8 @@ int64_t BytesFromRows(const Cost& cost) {
 void ExpectAFairCost(const ResizeSpec& spec) {
   // The arithmetic is chosen with the tables, so the cost allows for sums four times as wide.
   constexpr int64_t kMultiple = 10;
+  // Row by row, every band has its scratch at once, and the bilinear kernel may need none.
+  constexpr int64_t kMultipleByRows = 16;
   constexpr int64_t kSpareBytes = 4 << 20;
   const Resolution resolution = *Resolve(spec);
   SCOPED_TRACE(Concat(DTypeName(spec.input.dtype), " ", ShapeText(spec.input.shape), " to ",
@@ -72,7 +74,7 @@ void ExpectAFairCost(const ResizeSpec& spec) {
   EXPECT_LE(used.scratch_bytes, cost.scratch_bytes);
   EXPECT_LE(used.row_source_bytes, cost.row_source_bytes);
   EXPECT_LE(BytesFromMemory(cost), kMultiple * BytesFromMemory(used) + kSpareBytes);
-  EXPECT_LE(BytesFromRows(cost), kMultiple * BytesFromRows(used) + kSpareBytes);
+  EXPECT_LE(BytesFromRows(cost), kMultipleByRows * BytesFromRows(used) + kSpareBytes);
 }
 
 // As likely to have any number of digits.
