@@ -43,7 +43,6 @@ struct LibrarySampling {
     kPillowFilter,
     kTorchNearest,
     kTorchNearestExact,
-    kTorchNearestExactSmall,  // PyTorch has another kernel for small outputs and wide pixels.
     kTorchAntialias,
     kTorchInterpolate,
     kTorchArea,
@@ -56,7 +55,8 @@ struct LibrarySampling {
 
   Formula formula;
   Kernel kernel = Kernel::kNearest;
-  bool in_float32 = false;  // PyTorch computes positions in the tensor's own precision.
+  bool in_float32 = false;    // PyTorch computes positions in the tensor's own precision.
+  bool small_kernel = false;  // PyTorch has other code for small outputs and wide pixels.
   bool align_corners = false;
   bool vertical = false;         // OpenCV treats the edges of the two axes differently.
   bool keeps_zero_taps = false;  // The samples may be NaN or infinite, so those taps matter.

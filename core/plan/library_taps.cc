@@ -2,6 +2,7 @@
 // has in the library, because a last bit decides indices and quantised weights.
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/plan/taps.h"
@@ -49,6 +50,20 @@ Real LinearOrCubic(Kernel kernel, Real x, Real a) {
   const Real d = std::abs(x);
   if (kernel == Kernel::kLinear) return d < 1 ? 1 - d : 0;
   return d < 1 ? CubicNear(d, a) : d < 2 ? CubicFar(d, a) : 0;
+}
+
+// PyTorch's x86-64 build fuses some steps of its cubic. That matters only next to a root, where it
+// decides the sign of a weight, and so that of an infinity.
+template <typename Real>
+Real TorchLinearOrCubic(Kernel kernel, Real x, bool antialias) {
+  const Real a = antialias ? -0.5 : -0.75;
+  const Real d = std::abs(x);
+  const Real weight = LinearOrCubic(kernel, x, a);
+  const bool near_root = std::abs(weight) < 16 * std::numeric_limits<Real>::epsilon();
+  if (kernel != Kernel::kCubic || !near_root || d >= 2) return weight;
+  if (d < 1) return antialias ? std::fma(std::fma(a + 2, d, -(a + 3)) * d, d, Real{1}) : weight;
+  const Real inner = std::fma(std::fma(a, d, -5 * a), d, 8 * a);
+  return antialias ? std::fma(inner, d, -4 * a) : inner * d - 4 * a;
 }
 
 // Pillow's kernels. Its cubic has a = -1/2, a power of two, so any factoring gives the same bits.
@@ -113,12 +128,9 @@ class LibrarySampler {
       case Formula::kPillowNearest16:
         return Floor((static_cast<double>(j) + 0.5) * Step<double>());
       case Formula::kTorchNearest:
-        return Floor(static_cast<float>(j) * Step<float>());
       case Formula::kTorchNearestExact:
-        return Floor(std::max(std::fma(Step<float>(), static_cast<float>(j) + 0.5F, -0.5F), 0.0F) +
-                     0.5F);
-      case Formula::kTorchNearestExactSmall:
-        return Floor(static_cast<float>((static_cast<double>(j) + 0.5) * Step<float>()));
+        return Floor(sampling_.in_float32 || sampling_.small_kernel ? TorchNearest<float>(j)
+                                                                    : TorchNearest<double>(j));
       case Formula::kOpenCvNearest:
         return Floor(static_cast<double>(j) * OpenCvStep());
       default: {
@@ -126,6 +138,17 @@ class LibrarySampler {
         return (step * j + step / 2 - n_ % 2) >> 16;
       }
     }
+  }
+
+  template <typename Real>
+  float TorchNearest(int64_t j) const {
+    const auto output = static_cast<Real>(j);
+    if (sampling_.formula == Formula::kTorchNearest)
+      return static_cast<float>(output * Step<Real>());
+    if (sampling_.small_kernel)
+      return static_cast<float>((static_cast<double>(j) + 0.5) * Step<Real>());
+    const Real x = std::fma(Step<Real>(), output + Real{0.5}, Real{-0.5});
+    return static_cast<float>(std::max<Real>(x, 0) + Real{0.5});
   }
 
   void AddFilter(int64_t j) {
@@ -160,9 +183,12 @@ class LibrarySampler {
     const auto centre = static_cast<Real>((static_cast<double>(j) + 0.5) * Step<Real>());
     const int64_t begin = std::max<int64_t>(Floor(centre - radius + 0.5), 0);
     const int64_t end = std::min({Floor(centre + radius + 0.5), n_, begin + builder_.capacity()});
+    const bool is_torch_cubic =
+        sampling_.formula == Formula::kTorchAntialias && sampling_.kernel == Kernel::kCubic;
     for (int64_t index = begin; index < end; ++index) {
       const auto x = static_cast<Real>((static_cast<Real>(index) - centre + 0.5) * compression);
-      builder_.Add(index, WindowKernel(sampling_.kernel, x));
+      builder_.Add(index, is_torch_cubic ? TorchLinearOrCubic(Kernel::kCubic, x, true)
+                                         : WindowKernel(sampling_.kernel, x));
     }
     if (!builder_.template Normalize<Real>()) builder_.Add(Floor(centre), 1);
   }
@@ -176,18 +202,23 @@ class LibrarySampler {
     const auto output = static_cast<Real>(j);
     Real x = 0;
     if (!sampling_.align_corners) {
-      // PyTorch's x86-64 build fuses this step.
-      x = std::fma(Step<Real>(), output + Real{0.5}, Real{-0.5});
+      // PyTorch's x86-64 build fuses this step, except in one kernel.
+      const bool fuses =
+          !sampling_.in_float32 || sampling_.small_kernel || sampling_.kernel == Kernel::kCubic;
+      x = fuses ? std::fma(Step<Real>(), output + Real{0.5}, Real{-0.5})
+                : Step<Real>() * (output + Real{0.5}) - Real{0.5};
     } else if (m_ > 1) {
       x = static_cast<Real>(n_ - 1) / static_cast<Real>(m_ - 1) * output;
     }
     const int radius = sampling_.kernel == Kernel::kCubic ? 2 : 1;
     if (radius == 1) x = std::max<Real>(x, 0);
-    const int64_t whole = std::min(Floor(x), n_ - 1);
+    const int64_t whole = std::min(Floor(static_cast<float>(x)), n_ - 1);
     const Real fraction = std::clamp<Real>(x - static_cast<Real>(whole), 0, 1);
     for (int k = 1 - radius; k <= radius; ++k) {
-      builder_.Add(whole + k,
-                   LinearOrCubic<Real>(sampling_.kernel, static_cast<Real>(k) - fraction, -0.75));
+      Real weight = TorchLinearOrCubic(sampling_.kernel, static_cast<Real>(k) - fraction, false);
+      // The second linear weight is the fraction itself, even one too small to change 1 - fraction.
+      if (radius == 1 && k == 1 && weight == 0) weight = fraction;
+      builder_.Add(whole + k, weight);
     }
   }
 

@@ -180,12 +180,15 @@ class SamplingChooser {
       return Refuse("spatial.align_corners", "aligned corners with ",
                     interpolates ? "antialiasing" : FactsOf(filter_).name);
     }
+    const bool small_kernel =
+        width_.resized_length + height_.resized_length <= 128 || PixelChannels() >= 4;
     if (kernel_ == Kernel::kNearest) {
-      const bool is_small =
-          width_.resized_length + height_.resized_length <= 128 || PixelChannels() >= 4;
-      SampleChangedAxes({filter_ == Filter::kNearest ? Formula::kTorchNearest
-                         : is_small                  ? Formula::kTorchNearestExactSmall
-                                                     : Formula::kTorchNearestExact});
+      SampleChangedAxes({
+          .formula =
+              filter_ == Filter::kNearest ? Formula::kTorchNearest : Formula::kTorchNearestExact,
+          .in_float32 = dtype != DType::kFloat64,
+          .small_kernel = small_kernel,
+      });
       return {};
     }
     if (IsAnyOf(kernel_, {Kernel::kBox, Kernel::kHamming})) return RefuseFilter();
@@ -199,6 +202,7 @@ class SamplingChooser {
                    : antialias_             ? Formula::kTorchAntialias
                                             : Formula::kTorchInterpolate,
         .in_float32 = !is_bytes && dtype != DType::kFloat64,
+        .small_kernel = small_kernel,
         .align_corners = spatial_.align_corners,
     };
     interpolates && !antialias_ ? Interpolate(sampling) : SampleChangedAxes(sampling);

@@ -145,7 +145,9 @@ def test_pillow_nan_and_infinity(server, name):
 @pytest.mark.parametrize("library", NAMES)
 def test_nearest_exact_on_many_lengths(server, library):
     rng = np.random.default_rng(4)
-    theirs, name = (with_pillow, "nearest") if library == "pillow" else (with_opencv, "nearest_exact")
+    theirs, name = (
+        (with_pillow, "nearest") if library == "pillow" else (with_opencv, "nearest_exact")
+    )
     for index in range(300):
         # A ratio of small numbers puts many positions on a tie.
         lengths = rng.integers(1, 3000, 2) if index % 2 else rng.integers(1, 13, 2) * (index + 1)

@@ -25,6 +25,15 @@ NEAREST = [{"filter": "nearest"}, {"filter": "nearest_exact"}]
 FLOAT_BOUND = 5e-3
 
 
+@pytest.fixture(autouse=True)
+def several_threads():
+    """On one thread, torch gives three channels to its kernel for small outputs."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(threads, 2))
+    yield
+    torch.set_num_threads(threads)
+
+
 def cases(dtype, longest, count=300):
     random = np.random.default_rng(7)
     for index in range(count):
@@ -57,8 +66,9 @@ def test_uint8_is_identical(server, options):
 
 
 @pytest.mark.parametrize("options", NEAREST, ids=str)
-def test_float_nearest_is_identical(server, options):
-    for pixels, size in cases(np.float32, 300):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float_nearest_is_identical(server, options, dtype):
+    for pixels, size in cases(dtype, 300):
         assert np.array_equal(*both(server, pixels, size, options)), (pixels.shape, size)
 
 
@@ -88,7 +98,7 @@ def test_antialias_with_aligned_corners_is_refused(server):
 @pytest.mark.parametrize("options", [*FILTERED, {"filter": "area"}], ids=str)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_floats_are_close(server, options, dtype):
-    for pixels, size in cases(dtype, 90):
+    for pixels, size in [*cases(dtype, 90), *cases(dtype, 1200, count=5)]:
         ours, theirs = both(server, pixels, size, options)
         assert ours.shape == theirs.shape
         assert np.abs(ours - theirs).max() <= FLOAT_BOUND, (pixels.shape, size)
