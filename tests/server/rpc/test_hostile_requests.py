@@ -135,6 +135,9 @@ def onnx_model(graph):
 
 
 DOCUMENTS = {
+    "JSON objects": b'{"a":[' + many(b"{},") + b"0]}",
+    "JSON keys": json.dumps({f"{i:x}": 0 for i in range(80_000)}).encode(),
+    "JSON means": b'{"version":2,"output":{"mean":[' + many(b"0,") + b"0]}}",
     "empty ONNX nodes": onnx_model(many(field(1))),
     "empty ONNX initializers": onnx_model(many(field(5))),
 }
