@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <tuple>
 
 #include "core/base/errors.h"
 #include "inference/inference.pb.h"
@@ -77,7 +78,7 @@ class Reader {
   // Requires that many to remain.
   rpc::Slices Take(int64_t size) {
     const int64_t begin = input_.CurrentPosition();
-    input_.Skip(static_cast<int>(size));
+    std::ignore = input_.Skip(static_cast<int>(size));
     return rpc::Range(bytes_, begin, begin + size);
   }
 

@@ -2,6 +2,7 @@
 // length-delimited fields is one message of the stream. The field's number picks the events.
 #include <google/protobuf/unknown_field_set.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -87,7 +88,8 @@ void Check(std::string_view input) {
   if (!records.ParseFromString(std::string(input))) return;
   rpc::Assembler assembler;
   Ledger ledger;
-  for (int i = 0; i < records.field_count(); ++i) {
+  constexpr int kMaxMessages = 16;  // More would only slow the search.
+  for (int i = 0; i < std::min(records.field_count(), kMaxMessages); ++i) {
     if (records.field(i).type() != UnknownField::TYPE_LENGTH_DELIMITED) continue;
     const int events = records.field(i).number();
     const std::string_view message = records.field(i).length_delimited();
