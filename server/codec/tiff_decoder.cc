@@ -42,6 +42,7 @@ class TiffDecoder final : public Decoder {
     header.band_rows = TiffReader::BandRows(page_);
     HP_ASSIGN_OR_RETURN(header.working_bytes, TiffReader::WorkingBytes(page_));
     if (Selects(header)) header.working_bytes += header.band_rows * header.width * stored_.bytes();
+    header.working_bytes = std::max(header.working_bytes, DiscardedBytes(header));
     return header;
   }
 
@@ -71,6 +72,17 @@ class TiffDecoder final : public Decoder {
   int colors() const { return ColorChannels(stored_.model); }
   bool Selects(const Header& header) const {
     return header.layout.channels != stored_.channels || header.layout.model != stored_.model;
+  }
+
+  // Dropped bands and the parts of tiles beyond the picture are decoded too. Where they far
+  // outweigh the picture they are charged as if they were kept, so that the budget bounds that
+  // work.
+  int64_t DiscardedBytes(const Header& header) const {
+    constexpr int64_t kFreeShare = 4;
+    constexpr int64_t kBytesForARow = 16;  // However short it is.
+    const int64_t row_bytes = page_.chunk_width * (stored_.bytes() / page_.planes) + kBytesForARow;
+    return page_.chunk_count() * page_.chunk_height * row_bytes -
+           kFreeShare * header.width * header.height * header.layout.bytes();
   }
 
   std::string_view Metadata(uint16_t tag) {
@@ -160,9 +172,10 @@ class TiffDecoder final : public Decoder {
   StatusOr<Palette> ReadPalette() const {
     const TiffField map = page_.directory.Find(TIFFTAG_COLORMAP);
     Palette palette(size_t{1} << page_.bits);
-    if (map.count != 3 * palette.size()) return Damaged(Format::kTiff, "its palette is missing");
+    const size_t entries = map.count / 3;  // Some writers give 256 at any depth.
+    if (entries < palette.size()) return Damaged(Format::kTiff, "its palette is missing");
     for (size_t i = 0; i < palette.size(); ++i) {
-      for (size_t c = 0; c < 3; ++c) palette[i][c] = map[c * palette.size() + i] >> 8;
+      for (size_t c = 0; c < 3; ++c) palette[i][c] = map[c * entries + i] >> 8;
       palette[i][3] = 255;
     }
     return palette;

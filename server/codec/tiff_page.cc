@@ -95,11 +95,15 @@ Status ReadEncoding(TiffPage& page, Decoder& decoder) {
   if (Number(page, TIFFTAG_IMAGEDEPTH, 1) > 1) {
     return Unsupported("TIFF with a depth of several slices is not supported");
   }
-  page.samples = static_cast<int>(Number(page, TIFFTAG_SAMPLESPERPIXEL, 1));
+  // Writers of old-style JPEG leave out what its own header says.
+  const bool is_old_jpeg = page.compression == COMPRESSION_OJPEG;
+  const bool is_old_color =
+      is_old_jpeg && Number(page, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR) > PHOTOMETRIC_MINISBLACK;
+  page.samples = static_cast<int>(Number(page, TIFFTAG_SAMPLESPERPIXEL, is_old_color ? 3 : 1));
   if (page.samples == 0 || page.samples > std::numeric_limits<uint16_t>::max()) {
     return Damaged(Format::kTiff, "it has ", page.samples, " samples a pixel");
   }
-  page.bits = static_cast<int>(Number(page, TIFFTAG_BITSPERSAMPLE, 1));
+  page.bits = static_cast<int>(Number(page, TIFFTAG_BITSPERSAMPLE, is_old_jpeg ? 8 : 1));
   page.sample_format = static_cast<int>(Number(page, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT));
   if (page.sample_format == SAMPLEFORMAT_VOID) page.sample_format = SAMPLEFORMAT_UINT;
   for (const uint16_t tag : {TIFFTAG_BITSPERSAMPLE, TIFFTAG_SAMPLEFORMAT}) {

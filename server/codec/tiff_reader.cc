@@ -48,6 +48,15 @@ bool IsCut(const TiffPage& page, int64_t index) {
   return bytes.empty() || bytes.size() < page.sizes[index];
 }
 
+// LZW's clear codes and deflate's empty blocks are slow and give nothing, and no chunk can be
+// stopped halfway. Neither coding needs twice the bytes that it holds.
+size_t MaxUsefulBytes(const TiffPage& page) {
+  const bool can_idle = page.compression == COMPRESSION_LZW ||
+                        page.compression == COMPRESSION_DEFLATE ||
+                        page.compression == COMPRESSION_ADOBE_DEFLATE;
+  return can_idle ? 4 * ChunkBytes(page) + 1024 : page.file.size();
+}
+
 // What a codec allocates for one chunk.
 int64_t CodecBytes(const TiffPage& page) {
   const int64_t padded = (page.chunk_width + 64) * (page.chunk_height + 64) * page.samples;
@@ -241,6 +250,7 @@ Status TiffReader::Decompress(int64_t x, int64_t y, int plane, int64_t rows) {
     HP_ASSIGN_OR_RETURN(const bool succeeded, DecompressByRow(y, plane, rows));
     return Judge(succeeded, false);
   }
+  bytes = bytes.substr(0, MaxUsefulBytes(page_));
   if (page_.reverses_bits) bytes = reversed_.assign(bytes);  // libtiff reverses them in place.
   const bool succeeded =
       TIFFReadFromUserBuffer(file_.get(), index, const_cast<char*>(bytes.data()), std::ssize(bytes),

@@ -14,7 +14,7 @@ namespace halfpixel::fuzz {
 namespace {
 
 constexpr int64_t kMaxPixelBytes = 1 << 20;
-constexpr int64_t kMaxWorkingBytes = 32 << 20;
+constexpr int64_t kMaxWorkingBytes = 12 << 20;
 
 // Probe's "few megabytes": the start of a PNG's text, as it grows.
 constexpr int64_t kProbeBytes = 3 << 20;

@@ -156,6 +156,21 @@ def test_a_webps_prefix_codes_are_charged(fresh):
     assert 10 * MB < used < fresh.explain(file, {}).cost.memory_bytes
 
 
+def test_a_tiff_strip_is_not_read_far_beyond_its_size(codec):
+    def after_empty_blocks(count):
+        stream = zlib.compress(PIXELS.tobytes())
+        return tiff_holding(stream[:2] + b"\0\0\0\xff\xff" * count + stream[2:], 8)
+
+    assert np.array_equal(codec.decode(after_empty_blocks(20)), PIXELS)
+    assert codec.refusal(after_empty_blocks(20_000)).reason == "DAMAGED_IMAGE"
+
+
+def test_a_tiffs_dropped_bands_are_charged(server):
+    file = tiff(PIXELS, planar=True, tags={256: [100], 257: [100], 277: [5000], 278: [100]})
+    cost = server.explain(file, {"decode": {"color": "rgb"}, "crop": {"size": TINY}}).cost
+    assert cost.memory_bytes > 100 * 100 * 4900
+
+
 def test_tiff_strips_may_share_bytes_only_in_proportion(codec):
     def sharing(strip):
         tags = {259: [8], 273: [2048] * 100, 279: [len(strip)] * 100}

@@ -287,6 +287,37 @@ def test_compressed_tiff_layouts_with_a_last_chunk_overstated(codec, layout):
     assert_same(codec.decode(head + b"\0\1\1\0" + tail + file[2048:]), pixels)
 
 
+@pytest.mark.parametrize("omitted", [{}, {258: None, 277: None}])
+def test_old_style_jpeg_in_tiff(codec, omitted):
+    jpeg = save(picture("RGB"), "JPEG", subsampling=0)
+    scan = jpeg.index(b"\xff\xda") + 14
+    tags = {259: [6], 273: [2048 + scan], 278: [HEIGHT], 279: [len(jpeg) - scan], 530: [1, 1]}
+    tags |= {513: [2048], 514: [scan]}
+
+    def make(tags):
+        chunks = iter([jpeg])
+        return tiff(RGB, photometric=6, code=lambda _: next(chunks, b""), tags=tags)
+
+    expected = pillow(make(tags), "RGB")
+    assert_same(codec.decode(make(tags | omitted)), expected)
+    assert np.abs(expected - pillow(jpeg).astype(int)).max() <= 2
+
+
+def test_subsampled_ycbcr_in_several_strips(codec):
+    def code(chunk):  # Four samples of Y, then one of Cb and one of Cr, for each 2x2 pixels.
+        blocks = chunk.reshape(4, 2, -1, 2, 3).swapaxes(1, 2).reshape(-1, 4, 3)
+        return zlib.compress(np.hstack([blocks[..., 0], blocks[:, 0, 1:]]).tobytes())
+
+    file = tiff(samples(3, height=40, width=20), photometric=6, code=code, tags={259: [8]})
+    assert_same(codec.decode(file), pillow(file, "RGB"))
+
+
+def test_a_tiff_palette_with_more_entries_than_its_depth(codec):
+    colors = (np.frombuffer(COLORS[:768], np.uint8).astype(int) * 257).tolist()
+    file = tiff(samples(1), photometric=3, tags={256: [2 * WIDTH], 258: [4], 320: colors})
+    assert_same(codec.decode(file), pillow(file, "RGB"))
+
+
 def test_a_tiff_of_one_large_strip(codec):
     image = picture("RGB").resize((2500, 2400), 0)
     file = save(image, "TIFF", compression="tiff_adobe_deflate", strip_size=1 << 30)
