@@ -6,7 +6,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_PACKAGE_CONTACT "The halfpixel project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "image and tensor resizing with exact ONNX Resize semantics")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-  "A gRPC server, a command line and a load generator, with the C++ engine and\n\
+  "A gRPC server, a command line and a load generator, with the C++ engine, pipeline and\n\
 client as static libraries, their headers, the protos and a CMake package.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
@@ -14,5 +14,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only linking the libraries needs these. gRPC's CMake package looks for its protoc plugins.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "libgrpc++-dev, libprotobuf-dev, libssl-dev, libtbb-dev, protobuf-compiler-grpc")
+  "libgif-dev, libgrpc++-dev, libicu-dev, libjpeg-dev, libpng-dev, libprotobuf-dev, libssl-dev, \
+libtbb-dev, libtiff-dev, libwebp-dev, protobuf-compiler-grpc")
 include(CPack)

@@ -53,6 +53,14 @@ if(HALFPIXEL_WITH_CUDA)
     $<INSTALL_INTERFACE:halfpixel::internal_cudart>)
 endif()
 
+if(HALFPIXEL_PIPELINE)
+  # The messages belong to both the pipeline and the client, and neither should bring the other.
+  install_library(halfpixel_proto messages)
+  install(EXPORT messages NAMESPACE halfpixel:: DESTINATION ${config_folder} COMPONENT development)
+  install_public_library(halfpixel_pipeline pipeline ${PROJECT_BINARY_DIR}/generated/halfpixel)
+  list(APPEND installed_components pipeline)
+endif()
+
 if(HALFPIXEL_SERVICE)
   install(TARGETS halfpixel halfpixel-server DESTINATION bin COMPONENT runtime)
   if(TARGET halfpixel_opencv)
@@ -60,8 +68,7 @@ if(HALFPIXEL_SERVICE)
   endif()
   install(TARGETS halfpixel-load DESTINATION bin COMPONENT load)
 
-  install_public_library(halfpixel_client client
-    "client/cpp/include/halfpixel;${PROJECT_BINARY_DIR}/generated/halfpixel")
+  install_public_library(halfpixel_client client client/cpp/include/halfpixel)
   list(APPEND installed_components client)
   install(DIRECTORY proto/ DESTINATION share/halfpixel/proto COMPONENT development
     FILES_MATCHING PATTERN *.proto PATTERN grpc EXCLUDE)

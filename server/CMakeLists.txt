@@ -9,18 +9,11 @@ find_package(OpenSSL REQUIRED)
 
 add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
 
-add_library(halfpixel_job STATIC
-  job/batch.cc job/estimate.cc job/input.cc job/job.cc job/runner.cc job/work.cc job/workshop.cc)
-target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_codec halfpixel_recipe)
-
-add_library(halfpixel_secrets STATIC security/keyring.cc security/secrets.cc)
-target_link_libraries(halfpixel_secrets PUBLIC halfpixel_base OpenSSL::SSL)
+add_library(halfpixel_job STATIC job/batch.cc job/estimate.cc job/job.cc job/workshop.cc)
+target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_pipeline)
 
 add_library(halfpixel_assembler STATIC rpc/assembler.cc)
 target_link_libraries(halfpixel_assembler PUBLIC halfpixel_base halfpixel_proto)
-
-add_library(halfpixel_wire STATIC rpc/parse.cc rpc/wire.cc)
-target_link_libraries(halfpixel_wire PUBLIC halfpixel_base halfpixel_proto gRPC::grpc++)
 
 add_library(halfpixel_inference STATIC
   inference/contents.cc inference/models.cc inference/parameters.cc inference/request.cc)
@@ -44,6 +37,7 @@ add_library(halfpixel_server_lib STATIC
   rpc/service.cc
   rpc/stream_call.cc
   rpc/unary_call.cc
+  security/keyring.cc
   server.cc)
 target_link_libraries(halfpixel_server_lib
   PUBLIC halfpixel_job

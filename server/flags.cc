@@ -14,9 +14,9 @@
 namespace halfpixel {
 namespace {
 
-using job::kGiB;
-using job::kKiB;
-using job::kMiB;
+using kGiB;
+using kKiB;
+using kMiB;
 
 struct Unit {
   std::string_view suffix;
@@ -110,7 +110,7 @@ void AddMainFlags(CLI::App& app, ServerOptions& options) {
       ->type_name("DIR");
 }
 
-void AddItemLimits(CLI::App& app, job::Limits& limits) {
+void AddItemLimits(CLI::App& app, Limits& limits) {
   AddNumber(app, "--max-input-bytes", limits.max_input_bytes, kBytes, "An item's input");
   AddNumber(app, "--max-output-bytes", limits.max_output_bytes, kBytes, "An item's outputs");
   AddNumber(app, "--max-image-pixels", limits.max_image_pixels, kCount, "An input image's area");

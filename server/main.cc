@@ -9,11 +9,11 @@
 #include <iostream>
 
 #include "core/base/errors.h"
+#include "core/codec/codec.h"
+#include "core/pipeline/resources.h"
 #include "server/address.h"
-#include "server/codec/codec.h"
 #include "server/flags.h"
 #include "server/job/heap.h"
-#include "server/job/resources.h"
 #include "server/log.h"
 #include "server/server.h"
 
@@ -60,7 +60,7 @@ void Stop(std::unique_ptr<Server> server, std::chrono::milliseconds drain_timeou
 
 int Serve(Flags flags) {
   ServerOptions& options = flags.server;
-  job::FillInDefaults(options.job);
+  pipeline::FillInDefaults(options.job);
   job::TuneMalloc(options.job.limits.memory_budget_bytes, options.job.threads);
   // Blocked before any thread starts, so that only sigwait receives them.
   const sigset_t stop_signals = SignalSet({SIGINT, SIGTERM});

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "proto/transport/runtime.h"
 #include "server/address.h"
 #include "server/http.h"
 #include "server/inference/service.h"
@@ -20,7 +21,6 @@
 #include "server/rpc/credentials.h"
 #include "server/rpc/health.h"
 #include "server/rpc/reflection.h"
-#include "server/rpc/runtime.h"
 #include "server/rpc/service.h"
 #include "server/rpc/transport.h"
 
@@ -49,12 +49,12 @@ void ConfigureTransport(const rpc::Backend& backend, grpc::ServerBuilder& builde
   // gRPC buffers an oversized message before it refuses it. This is far above normal use.
   grpc::ResourceQuota backstop;
   backstop.Resize(backend.workshop.runner.limits().memory_budget_bytes +
-                  std::max(4 * options.max_message_bytes, 256 * job::kMiB));
+                  std::max(4 * options.max_message_bytes, 256 * kMiB));
   builder.SetResourceQuota(backstop);
 }
 
 Levels ReadLevels(rpc::Backend& backend, const security::Keyring& keyring, bool ready) {
-  job::Runner& runner = backend.workshop.runner;
+  pipeline::Runner& runner = backend.workshop.runner;
   const job::Admission::Stats memory = backend.workshop.memory.stats();
   return {.ready = ready,
           .threads = runner.executor().threads(),
@@ -92,7 +92,7 @@ void KeepPollersAwake(grpc::GenericStub& stub) {
 }  // namespace
 
 struct Server::Impl {
-  Impl(const ServerOptions& options, std::unique_ptr<job::Runner> job_runner,
+  Impl(const ServerOptions& options, std::unique_ptr<pipeline::Runner> job_runner,
        std::unique_ptr<security::Keyring> credentials)
       : runner(std::move(job_runner)),
         keyring(std::move(credentials)),
@@ -188,7 +188,7 @@ struct Server::Impl {
     backend.workshop.Close();
   }
 
-  const std::unique_ptr<job::Runner> runner;
+  const std::unique_ptr<pipeline::Runner> runner;
   const std::unique_ptr<security::Keyring> keyring;
   rpc::Backend backend;
   rpc::ResizerService service;
@@ -209,7 +209,8 @@ struct Server::Impl {
 };
 
 StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
-  HP_ASSIGN_OR_RETURN(std::unique_ptr<job::Runner> runner, job::Runner::Create(options.job));
+  HP_ASSIGN_OR_RETURN(std::unique_ptr<pipeline::Runner> runner,
+                      pipeline::Runner::Create(options.job));
   for (const std::string& address : options.listen) {
     HP_RETURN_IF_ERROR(CheckCanListen("--listen", address));
   }
@@ -240,10 +241,10 @@ const std::vector<std::string>& Server::warnings() const {
 }
 
 std::string Server::Summary() const {
-  job::Runner& runner = *impl_->runner;
+  pipeline::Runner& runner = *impl_->runner;
   return Concat("halfpixel ", HALFPIXEL_VERSION, ": ", runner.executor().backend(), ", ",
                 runner.executor().threads(), " threads, memory budget ",
-                runner.limits().memory_budget_bytes / job::kMiB, " MiB");
+                runner.limits().memory_budget_bytes / kMiB, " MiB");
 }
 
 }  // namespace halfpixel

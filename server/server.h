@@ -1,14 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "halfpixel/pipeline_options.h"
 #include "halfpixel/status.h"
-#include "server/job/options.h"
 #include "server/job/report.h"
 #include "server/security/options.h"
 
@@ -20,13 +22,21 @@ namespace halfpixel {
 
 // The defaults give a server for use in process: no ports and no metrics.
 // docs/server.md describes each option.
+// Such as "--max-boxes" for "max_boxes".
+inline std::string FlagOfLimit(std::string_view field) {
+  if (field == "memory_budget_bytes") return "--memory-budget";
+  std::string flag = "--" + std::string(field);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
 struct ServerOptions {
   std::vector<std::string> listen;  // Each "HOST:PORT" or "unix:PATH". Port 0 picks a free one.
   std::string metrics_listen;       // "HOST:PORT", or empty.
-  job::Options job;
+  PipelineOptions job{.threads = 0, .max_idle_bytes = kGiB, .limits = {.name_of = FlagOfLimit}};
   security::Options security;  // TLS is for `listen`. Tokens are for every call.
 
-  int64_t max_message_bytes = 64 * job::kMiB;
+  int64_t max_message_bytes = 64 * kMiB;
   int max_queued_calls = 1024;
   int max_streams = 1024;
   bool bdp_probe = false;

@@ -15,6 +15,10 @@ install_packages "$(first_package clang-tidy-22 clang-tidy)"
 install_conda_tools buf
 make_venv venv-lint tools/requirements.txt
 
+if git grep -n '#include "server/' -- client core proto; then
+  echo "lint: only server/ may include the server's headers" >&2
+  exit 1
+fi
 git ls-files -z '*.cc' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 git grep -lzE '^(#!/usr/bin/env bash|# shellcheck shell=bash)' | xargs -0 shellcheck -x
 (cd proto && buf lint)
@@ -22,10 +26,9 @@ build/venv-lint/bin/ruff check .
 build/venv-lint/bin/ruff format --check .
 git ls-files -z '*.py' ':!tests' ':!*_pb2.py' | xargs -0 build/venv-lint/bin/mypy
 
-build release all -DHALFPIXEL_TESTS=ON
-build release halfpixel_bench
+build_for_tests all halfpixel_bench
 build/venv-lint/bin/python tools/tidy.py build/release
 if [[ $(uname -m) != aarch64 ]]; then
   build_for_aarch64 halfpixel_kernels
-  build/venv-lint/bin/python tools/tidy.py build/aarch64 core/kernels/neon
+  build/venv-lint/bin/python tools/tidy.py build/aarch64 core/engine/kernels/neon
 fi

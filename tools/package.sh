@@ -17,11 +17,7 @@ trap 'rm -rf "$work"' EXIT
 
 cpack --config build/release/CPackConfig.cmake -B "$work" >&2
 
-# From a copy, since setuptools writes beside its sources and would pack what it left there before.
-mkdir "$work/python"
-cp -r client/python/{README.md,pyproject.toml,src} "$work/python"
-/usr/bin/python3 -m venv "$work/venv"
-"$work/venv/bin/pip" wheel -q --disable-pip-version-check --no-deps -w "$work" "$work/python" >&2
+tools/wheel.sh "$work" >&2
 
 mkdir -p dist
 rm -f dist/halfpixel_*.deb dist/halfpixel-*.whl

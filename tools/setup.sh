@@ -8,7 +8,7 @@ build_packages=(
   nlohmann-json3-dev prometheus-cpp-dev
   libgif-dev libjpeg-dev libopencv-imgcodecs-dev libpng-dev libtiff-dev libwebp-dev zlib1g-dev
 )
-test_packages=(libgmock-dev libgtest-dev jq openssl python3-venv)
+test_packages=(libgmock-dev libgtest-dev jq openssl python3-dev python3-venv)
 
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
@@ -96,4 +96,15 @@ build() {
   fi
   [[ $(ninja -C "$folder" -n "$target") == *"no work to do"* ]] ||
     ninja -C "$folder" -j "$(nproc)" "$target"
+}
+
+# build_for_tests TARGET...: in the release build, with the tests and the Python module turned on.
+build_for_tests() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  make_venv venv tests/requirements.txt
+  local target
+  for target in "$@"; do
+    build release "$target" -DHALFPIXEL_TESTS=ON -DHALFPIXEL_PYTHON=ON \
+      "-DPython_EXECUTABLE=$root/build/venv/bin/python"
+  done
 }

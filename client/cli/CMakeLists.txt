@@ -11,7 +11,6 @@ add_library(halfpixel_cli STATIC
   arguments.cc
   batch.cc
   bench.cc
-  connection.cc
   console.cc
   destination.cc
   digest.cc
@@ -24,6 +23,7 @@ add_library(halfpixel_cli STATIC
   interrupts.cc
   item.cc
   journals.cc
+  local_resizer.cc
   old_outputs.cc
   output_file.cc
   progress.cc
@@ -33,13 +33,14 @@ add_library(halfpixel_cli STATIC
   report_json.cc
   report_text.cc
   resize.cc
+  resizer.cc
   scratch.cc
   shard.cc
   walker.cc)
 set_source_files_properties(arguments.cc PROPERTIES
   COMPILE_DEFINITIONS HALFPIXEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(halfpixel_cli PUBLIC
-  halfpixel_client halfpixel_codec halfpixel_npy halfpixel_recipe halfpixel_server_lib
+  halfpixel_client halfpixel_npy halfpixel_pipeline
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE absl::strings ICU::uc OpenSSL::Crypto SQLite::SQLite3)
 

@@ -6,8 +6,8 @@
 
 #include "client/cli/console.h"
 #include "client/cpp/connect_flags.h"
-#include "server/recipe/flags.h"
-#include "server/recipe/spelling.h"
+#include "core/recipe/flags.h"
+#include "core/recipe/spelling.h"
 
 namespace halfpixel::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/recipe/flag_values.h"
 #include "halfpixel/channel.h"
-#include "server/recipe/flag_values.h"
 
 namespace CLI {
 class App;

@@ -8,10 +8,10 @@
 #include "client/cli/input.h"
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
-#include "server/codec/codec.h"
-#include "server/recipe/convert.h"
-#include "server/recipe/field_names.h"
-#include "server/recipe/spec.h"
+#include "core/codec/codec.h"
+#include "core/recipe/convert.h"
+#include "core/recipe/field_names.h"
+#include "core/recipe/spec.h"
 
 namespace halfpixel::cli {
 namespace {
@@ -28,14 +28,10 @@ StatusOr<std::string> HeaderOf(const v1::OutputInfo& info) {
 }  // namespace
 
 Status Batch::Run() {
-  // A server with many threads needs more items than the default to stay busy.
-  StreamOptions options;
-  options.max_items = std::max(options.max_items, 2 * parts_.connection.info.threads());
   while (has_more_) {
-    const Status stream = parts_.connection.client.ResizeStream(
+    const Status stream = parts_.resizer.ResizeStream(
         [this] { return NextRequest(); },
-        [this](const std::string& id, const StatusOr<Reply>& reply) { Finish(id, reply); },
-        options);
+        [this](const std::string& id, const StatusOr<Reply>& reply) { Finish(id, reply); });
     if (stream.ok()) continue;
     Stop(stream);
     for (const auto& entry : pending_) {
@@ -218,12 +214,12 @@ StatusOr<bool> Batch::Claim(const Pending& pending) {
 }
 
 StatusOr<Request> Batch::Load(const fs::path& path) const {
-  return LoadInput(path, parts_.order.item, parts_.connection.info.limits().max_input_bytes());
+  return LoadInput(path, parts_.order.item, parts_.resizer.info().limits().max_input_bytes());
 }
 
 StatusOr<v1::Result> Batch::Explain(const Request& request) {
   const StatusOr<v1::ExplainResponse> explanation =
-      parts_.connection.client.Explain(request.item, request.data);
+      parts_.resizer.Explain(request.item, request.data);
   if (explanation.ok()) return explanation->result();
   if (explanation.status().code() == StatusCode::kUnavailable) Stop(explanation.status());
   return recipe::WithFlagNames(explanation.status());

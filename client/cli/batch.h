@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/connection.h"
 #include "client/cli/destination.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/old_outputs.h"
 #include "client/cli/outcome.h"
 #include "client/cli/receipts.h"
 #include "client/cli/report_file.h"
+#include "client/cli/resizer.h"
 
 namespace halfpixel::cli {
 
@@ -21,7 +21,7 @@ class Batch {
  public:
   struct Parts {
     const Arguments& arguments;
-    const Connection& connection;
+    const Resizer& resizer;
     const Order& order;
     Walker& walker;
     Destination& destination;

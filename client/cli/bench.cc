@@ -7,10 +7,11 @@
 #include "client/cli/console.h"
 #include "client/cli/input.h"
 #include "client/cli/item.h"
+#include "client/cli/local_resizer.h"
 #include "client/cli/report.h"
 #include "core/base/errors.h"
-#include "server/job/runner.h"
-#include "server/recipe/field_names.h"
+#include "core/pipeline/buffer_pool.h"
+#include "core/recipe/field_names.h"
 
 namespace halfpixel::cli {
 namespace {
@@ -20,19 +21,19 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 
 constexpr size_t kMinRuns = 3;
 
-StatusOr<BenchFigures> Measure(job::Runner& runner, const v1::Item& item,
-                               std::span<const std::byte> input, double seconds) {
+StatusOr<BenchFigures> Measure(const Pipeline& pipeline, const v1::Item& item,
+                               std::string_view input, double seconds) {
   // The first run makes the plan and fills the pools, as a server's first item does.
-  BenchFigures figures{.threads = runner.executor().threads()};
+  BenchFigures figures{.threads = pipeline.executor().threads()};
   {
-    HP_ASSIGN_OR_RETURN(const job::Outcome first, runner.Process(item, input));
+    HP_ASSIGN_OR_RETURN(const Outputs first, pipeline.Process(item, input));
     figures.result = first.result;
     figures.plan_ms = Milliseconds(first.timings.plan).count();
   }
   std::vector<double> times;
   for (double total_ms = 0; times.size() < kMinRuns || total_ms < 1000 * seconds;) {
     const Clock::time_point start = Clock::now();
-    HP_RETURN_IF_ERROR(runner.Process(item, input).status());
+    HP_RETURN_IF_ERROR(pipeline.Process(item, input).status());
     total_ms += times.emplace_back(Milliseconds(Clock::now() - start).count());
   }
   std::sort(times.begin(), times.end());
@@ -42,15 +43,14 @@ StatusOr<BenchFigures> Measure(job::Runner& runner, const v1::Item& item,
   return figures;
 }
 
-StatusOr<BenchFigures> MeasureFile(job::Runner& runner, const fs::path& path, const v1::Item& item,
-                                   double seconds) {
-  HP_ASSIGN_OR_RETURN(const Request request,
-                      LoadInput(path, item, runner.limits().max_input_bytes));
+StatusOr<BenchFigures> MeasureFile(const Pipeline& pipeline, const fs::path& path,
+                                   const v1::Item& item, double seconds) {
+  HP_ASSIGN_OR_RETURN(const Request request, LoadInput(path, item, Limits().max_input_bytes));
   // A server receives inputs into such buffers, and their alignment affects the time.
-  const job::Buffer input = runner.buffers().Take(request.data.size());
+  const Buffer input = pipeline::BufferPool(0, 0).Take(request.data.size());
   std::copy_n(reinterpret_cast<const std::byte*>(request.data.data()), input.size(),
               input.bytes().data());
-  StatusOr<BenchFigures> figures = Measure(runner, request.item, input.bytes(), seconds);
+  StatusOr<BenchFigures> figures = Measure(pipeline, request.item, input.chars(), seconds);
   if (!figures.ok()) return recipe::WithFlagNames(figures.status());
   return figures;
 }
@@ -62,13 +62,13 @@ StatusOr<int> RunBench(const Arguments& arguments) {
     return InvalidOption("--seconds: ", arguments.seconds, " is not a finite number, 0 or more");
   }
   HP_ASSIGN_OR_RETURN(const v1::Item item, ParseItem(arguments));
-  auto runner = job::Runner::Create({.backend = arguments.backend, .threads = arguments.threads});
-  if (!runner.ok()) return InvalidOption(runner.status().message());
-  const recipe::Catalog::Presets& presets = (*runner)->catalog().presets();
+  HP_ASSIGN_OR_RETURN(const std::unique_ptr<Pipeline> pipeline, OpenPipeline(arguments));
+  const recipe::Catalog::Presets presets = PresetsOf(pipeline->Describe());
   HP_ASSIGN_OR_RETURN(const Order order, CompleteItem(item, arguments, presets, v1::FORMAT_SAME));
 
   const fs::path path = arguments.inputs.front();
-  const StatusOr<BenchFigures> figures = MeasureFile(**runner, path, order.item, arguments.seconds);
+  const StatusOr<BenchFigures> figures =
+      MeasureFile(*pipeline, path, order.item, arguments.seconds);
   if (!figures.ok()) return AboutFile(path, figures.status());
   PrintWarnings(path, figures->result);
   std::cout << (arguments.json ? ToJson(*figures) : ToText(*figures));

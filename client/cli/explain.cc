@@ -1,17 +1,17 @@
 #include <iostream>
 
 #include "client/cli/commands.h"
-#include "client/cli/connection.h"
 #include "client/cli/console.h"
 #include "client/cli/input.h"
 #include "client/cli/item.h"
 #include "client/cli/report.h"
+#include "client/cli/resizer.h"
 #include "core/base/errors.h"
-#include "server/recipe/convert.h"
-#include "server/recipe/field_names.h"
-#include "server/recipe/flag_values.h"
-#include "server/recipe/json.h"
-#include "server/recipe/spelling.h"
+#include "core/recipe/convert.h"
+#include "core/recipe/field_names.h"
+#include "core/recipe/flag_values.h"
+#include "core/recipe/json.h"
+#include "core/recipe/spelling.h"
 
 namespace halfpixel::cli {
 namespace {
@@ -30,11 +30,11 @@ StatusOr<v1::TensorInfo> ParseShape(const Arguments& arguments) {
   return tensor;
 }
 
-StatusOr<v1::ExplainResponse> ExplainFile(const Connection& connection, const fs::path& path,
+StatusOr<v1::ExplainResponse> ExplainFile(const Resizer& resizer, const fs::path& path,
                                           const v1::Item& item) {
   HP_ASSIGN_OR_RETURN(const Request request,
-                      LoadInput(path, item, connection.info.limits().max_input_bytes()));
-  return connection.client.Explain(request.item, request.data);
+                      LoadInput(path, item, resizer.info().limits().max_input_bytes()));
+  return resizer.Explain(request.item, request.data);
 }
 
 }  // namespace
@@ -44,19 +44,19 @@ StatusOr<int> RunExplain(const Arguments& arguments) {
   if (arguments.shape) {
     HP_ASSIGN_OR_RETURN(*item.mutable_tensor(), ParseShape(arguments));
   }
-  HP_ASSIGN_OR_RETURN(const Connection connection, Connection::Open(arguments));
-  HP_ASSIGN_OR_RETURN(const Order order,
-                      CompleteItem(item, arguments, connection.Presets(), v1::FORMAT_UNSPECIFIED));
+  HP_ASSIGN_OR_RETURN(const std::unique_ptr<Resizer> resizer, Resizer::Open(arguments));
+  HP_ASSIGN_OR_RETURN(const Order order, CompleteItem(item, arguments, PresetsOf(resizer->info()),
+                                                      v1::FORMAT_UNSPECIFIED));
 
   if (!arguments.shape && arguments.inputs.empty()) {
     if (!item.boxes().empty()) return InvalidOption("--box needs an input; recipes hold no boxes");
+    if (item.flip()) return InvalidOption("--flip needs an input; recipes hold no flip");
     std::cout << recipe::ToJson(order.recipe);
     return kExitSuccess;
   }
   const std::string name = arguments.shape ? "--shape " + *arguments.shape : arguments.inputs[0];
-  const StatusOr<v1::ExplainResponse> explanation = arguments.shape
-                                                        ? connection.client.Explain(order.item)
-                                                        : ExplainFile(connection, name, order.item);
+  const StatusOr<v1::ExplainResponse> explanation =
+      arguments.shape ? resizer->Explain(order.item, {}) : ExplainFile(*resizer, name, order.item);
   if (!explanation.ok()) return AboutFile(name, recipe::WithFlagNames(explanation.status()));
   PrintWarnings(name, explanation->result());
   std::cout << (arguments.json ? ToJson(*explanation) : ToText(*explanation));

@@ -6,7 +6,7 @@
 #include "client/cli/formats.h"
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
-#include "server/recipe/text.h"
+#include "core/recipe/text.h"
 
 namespace halfpixel::cli {
 namespace {

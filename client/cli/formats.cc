@@ -7,7 +7,7 @@
 
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
-#include "server/codec/codec.h"
+#include "core/codec/codec.h"
 
 namespace halfpixel::cli {
 namespace {

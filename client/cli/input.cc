@@ -6,8 +6,8 @@
 #include "client/cli/formats.h"
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
-#include "server/recipe/convert.h"
-#include "server/recipe/field_names.h"
+#include "core/recipe/convert.h"
+#include "core/recipe/field_names.h"
 
 namespace halfpixel::cli {
 

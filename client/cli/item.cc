@@ -3,13 +3,13 @@
 #include "client/cli/console.h"
 #include "client/cli/formats.h"
 #include "core/base/errors.h"
-#include "server/recipe/check.h"
-#include "server/recipe/defaults.h"
-#include "server/recipe/field_names.h"
-#include "server/recipe/flags.h"
-#include "server/recipe/import.h"
-#include "server/recipe/merge.h"
-#include "server/recipe/spelling.h"
+#include "core/recipe/check.h"
+#include "core/recipe/defaults.h"
+#include "core/recipe/field_names.h"
+#include "core/recipe/flags.h"
+#include "core/recipe/import.h"
+#include "core/recipe/merge.h"
+#include "core/recipe/spelling.h"
 
 namespace halfpixel::cli {
 namespace {

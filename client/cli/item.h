@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "client/cli/arguments.h"
+#include "core/recipe/catalog.h"
 #include "halfpixel/status.h"
 #include "halfpixel/v1/resizer.pb.h"
-#include "server/recipe/catalog.h"
 
 namespace halfpixel::cli {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "server/recipe/flag_values.h"
+#include "core/recipe/flag_values.h"
 
 namespace halfpixel::cli {
 namespace {

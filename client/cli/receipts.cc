@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "client/cli/digest.h"
-#include "server/recipe/version.h"
+#include "core/recipe/version.h"
 
 namespace halfpixel::cli {
 namespace {
@@ -54,6 +54,7 @@ std::string RecipeDigest(const Order& order, int32_t server_revision) {
   *item.mutable_recipe() = order.recipe;
   item.mutable_recipe()->clear_version();
   *item.mutable_boxes() = order.item.boxes();
+  item.set_flip(order.item.flip());
   return Digest({item.SerializeAsString(), std::to_string(server_revision),
                  std::to_string(recipe::kResultsRevision)});
 }

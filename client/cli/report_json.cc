@@ -5,8 +5,8 @@
 
 #include "client/cli/console.h"
 #include "client/cli/report.h"
-#include "server/recipe/field_names.h"
-#include "server/recipe/json.h"
+#include "core/recipe/field_names.h"
+#include "core/recipe/json.h"
 
 namespace halfpixel::cli {
 namespace {

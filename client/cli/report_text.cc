@@ -4,8 +4,8 @@
 
 #include "client/cli/console.h"
 #include "client/cli/report.h"
-#include "server/recipe/json.h"
-#include "server/recipe/spelling.h"
+#include "core/recipe/json.h"
+#include "core/recipe/spelling.h"
 
 namespace halfpixel::cli {
 namespace {

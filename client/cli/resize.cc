@@ -22,7 +22,7 @@ void Conclude(const Arguments& arguments, Progress& progress, const Status& stop
   progress.Summarize(arguments.dry_run);
 }
 
-StatusOr<int> RunBatch(const Arguments& arguments, const Connection& connection, const Order& order,
+StatusOr<int> RunBatch(const Arguments& arguments, const Resizer& resizer, const Order& order,
                        Destination& destination, Shard shard) {
   Progress progress(arguments.report == "-" ? std::cerr : std::cout);
   std::optional<Interrupts> interrupts(std::in_place, [&] {
@@ -35,7 +35,7 @@ StatusOr<int> RunBatch(const Arguments& arguments, const Connection& connection,
   const bool is_one_file = destination.file_format() && order.item.boxes_size() < 2;
   Receipts receipts(order, {.folder = destination.Folder(),
                             .shard = shard,
-                            .server_revision = connection.info.results_revision(),
+                            .server_revision = resizer.info().results_revision(),
                             .with_results = arguments.report.has_value(),
                             .with_journal = arguments.resume || !is_one_file});
   std::optional<ReportFile> report;
@@ -45,8 +45,8 @@ StatusOr<int> RunBatch(const Arguments& arguments, const Connection& connection,
   }
   progress.EndListing();
 
-  const Status status = Batch({arguments, connection, order, walker, destination, receipts,
-                               progress, *interrupts, report ? &*report : nullptr})
+  const Status status = Batch({arguments, resizer, order, walker, destination, receipts, progress,
+                               *interrupts, report ? &*report : nullptr})
                             .Run();
   interrupts.reset();  // So that there is one summary.
   Conclude(arguments, progress, status);
@@ -65,10 +65,10 @@ StatusOr<int> RunResize(const Arguments& arguments) {
   if (const std::optional<v1::Format> format = destination.file_format()) {
     item.mutable_overrides()->mutable_output()->set_format(*format);
   }
-  HP_ASSIGN_OR_RETURN(const Connection connection, Connection::Open(arguments));
+  HP_ASSIGN_OR_RETURN(const std::unique_ptr<Resizer> resizer, Resizer::Open(arguments));
   HP_ASSIGN_OR_RETURN(const Order order,
-                      CompleteItem(item, arguments, connection.Presets(), v1::FORMAT_SAME));
-  return RunBatch(arguments, connection, order, destination, shard);
+                      CompleteItem(item, arguments, PresetsOf(resizer->info()), v1::FORMAT_SAME));
+  return RunBatch(arguments, *resizer, order, destination, shard);
 }
 
 }  // namespace halfpixel::cli

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/cli/digest.h"
-#include "server/recipe/flag_values.h"
+#include "core/recipe/flag_values.h"
 
 namespace halfpixel::cli {
 

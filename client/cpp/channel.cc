@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/base/errors.h"
-#include "server/rpc/runtime.h"
-#include "server/security/secrets.h"
+#include "proto/transport/runtime.h"
+#include "proto/transport/secrets.h"
 
 namespace halfpixel {
 namespace {

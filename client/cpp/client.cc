@@ -8,7 +8,7 @@
 #include "client/cpp/item_stream.h"
 #include "client/cpp/retry.h"
 #include "core/base/errors.h"
-#include "server/rpc/wire.h"
+#include "proto/transport/wire.h"
 
 namespace halfpixel {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "client/cpp/retry.h"
 #include "core/base/errors.h"
-#include "server/rpc/wire.h"
+#include "proto/transport/wire.h"
 
 namespace halfpixel::client {
 namespace {

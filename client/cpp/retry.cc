@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "server/rpc/wire.h"
+#include "proto/transport/wire.h"
 
 namespace halfpixel::client {
 namespace {

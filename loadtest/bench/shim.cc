@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/base/errors.h"
-#include "server/job/runner.h"
-#include "server/recipe/json.h"
+#include "core/pipeline/runner.h"
+#include "core/recipe/json.h"
 
 namespace halfpixel::bench {
 
@@ -35,10 +35,10 @@ struct Reply {
 };
 
 struct Item {
-  job::Runner& runner;
+  pipeline::Runner& runner;
   v1::Item message;
-  job::Buffer input;
-  std::optional<job::Outcome> outcome;
+  Buffer input;
+  std::optional<Outputs> outcome;
   Reply reply{};
 };
 
@@ -71,10 +71,11 @@ Status Load(const Request& request, Item& item) {
 Status Run(Item& item) {
   item.outcome.reset();  // Its buffer goes back to the pool, as after a reply.
   const auto start = std::chrono::steady_clock::now();
-  HP_ASSIGN_OR_RETURN(const job::Work work, item.runner.Prepare(item.message, item.input.chars()));
+  HP_ASSIGN_OR_RETURN(const pipeline::Work work,
+                      item.runner.Prepare(item.message, item.input.chars()));
   const std::chrono::nanoseconds preparing = std::chrono::steady_clock::now() - start;
   HP_ASSIGN_OR_RETURN(item.outcome, item.runner.Run(work, item.input.bytes(), {}));
-  const job::Buffer& output = item.outcome->data.front();
+  const Buffer& output = item.outcome->data.front();
   item.reply = {.data = output.bytes().data(),
                 .size_bytes = static_cast<int64_t>(output.size()),
                 .planning_ns = (preparing + item.outcome->timings.plan).count(),
@@ -87,8 +88,11 @@ Status Run(Item& item) {
 Status RunStream(Item& item, int count) {
   std::vector<std::future<Status>> results;
   for (int i = 0; i < count; ++i) {
-    const auto task = std::make_shared<std::packaged_task<Status()>>(
-        [&item] { return Status(item.runner.Process(item.message, item.input.bytes()).status()); });
+    const auto task = std::make_shared<std::packaged_task<Status()>>([&item]() -> Status {
+      HP_ASSIGN_OR_RETURN(const pipeline::Work work,
+                          item.runner.Prepare(item.message, item.input.chars()));
+      return item.runner.Run(work, item.input.bytes(), {}).status();
+    });
     results.push_back(task->get_future());
     item.runner.executor().Submit([task] { (*task)(); });
   }
@@ -103,16 +107,17 @@ extern "C" {
 
 const char* BenchLastError() { return LastError().c_str(); }
 
-job::Runner* BenchNewRunner(const char* backend, int threads) {
-  auto runner = job::Runner::Create({.backend = backend, .threads = threads});
+pipeline::Runner* BenchNewRunner(const char* backend, int threads) {
+  auto runner =
+      pipeline::Runner::Create({.backend = backend, .threads = threads, .max_idle_bytes = kGiB});
   return Succeeded(runner.status()) ? runner->release() : nullptr;
 }
 
-void BenchDeleteRunner(job::Runner* runner) { delete runner; }
+void BenchDeleteRunner(pipeline::Runner* runner) { delete runner; }
 
-const char* BenchBackend(job::Runner* runner) { return runner->executor().backend().c_str(); }
+const char* BenchBackend(pipeline::Runner* runner) { return runner->executor().backend().c_str(); }
 
-Item* BenchNewItem(job::Runner* runner, const Request* request) {
+Item* BenchNewItem(pipeline::Runner* runner, const Request* request) {
   auto item = std::make_unique<Item>(Item{.runner = *runner});
   return Succeeded(Load(*request, *item)) ? item.release() : nullptr;
 }

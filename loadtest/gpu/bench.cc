@@ -11,10 +11,10 @@
 #include <thread>
 
 #include "core/base/errors.h"
-#include "core/cuda/lower.h"
-#include "core/cuda/offloader.h"
-#include "core/cuda/runtime.h"
-#include "core/plan_state.h"
+#include "core/engine/cuda/lower.h"
+#include "core/engine/cuda/offloader.h"
+#include "core/engine/cuda/runtime.h"
+#include "core/engine/plan_state.h"
 #include "halfpixel/executor.h"
 #include "halfpixel/experimental/cuda.h"
 #include "loadtest/gpu/workloads.h"

@@ -8,7 +8,7 @@
 
 #include "core/base/errors.h"
 #include "loadtest/load/driver.h"
-#include "server/rpc/wire.h"
+#include "proto/transport/wire.h"
 
 namespace halfpixel::load {
 

@@ -12,8 +12,8 @@
 #include "client/cli/item.h"
 #include "client/cli/walker.h"
 #include "core/base/errors.h"
+#include "core/recipe/flag_values.h"
 #include "loadtest/load/driver.h"
-#include "server/recipe/flag_values.h"
 
 namespace halfpixel::load {
 namespace {

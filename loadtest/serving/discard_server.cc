@@ -5,12 +5,12 @@
 
 #include <iostream>
 
+#include "core/pipeline/resources.h"
 #include "halfpixel/v1/resizer.pb.h"
+#include "proto/transport/parse.h"
+#include "proto/transport/wire.h"
 #include "server/job/heap.h"
-#include "server/job/resources.h"
-#include "server/rpc/parse.h"
 #include "server/rpc/transport.h"
-#include "server/rpc/wire.h"
 
 namespace halfpixel {
 namespace {
@@ -71,7 +71,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   halfpixel::ServerOptions options;
-  halfpixel::job::FillInDefaults(options.job);
+  halfpixel::pipeline::FillInDefaults(options.job);
   halfpixel::job::TuneMalloc(options.job.limits.memory_budget_bytes, options.job.threads);
   halfpixel::DiscardService service;
   grpc::ServerBuilder builder;

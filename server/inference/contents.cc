@@ -11,8 +11,8 @@
 #include <tuple>
 
 #include "core/base/errors.h"
+#include "core/recipe/spelling.h"
 #include "inference/inference.pb.h"
-#include "server/recipe/spelling.h"
 
 namespace halfpixel::inference {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "halfpixel/status.h"
 #include "halfpixel/tensor.h"
-#include "server/rpc/wire.h"
+#include "proto/transport/wire.h"
 
 namespace halfpixel::inference {
 

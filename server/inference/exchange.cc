@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "core/base/errors.h"
+#include "core/recipe/field_names.h"
 #include "server/inference/contents.h"
-#include "server/recipe/field_names.h"
 
 namespace halfpixel::inference {
 namespace {
 
-using Outcomes = std::vector<std::shared_ptr<job::Outcome>>;
+using Outcomes = std::vector<std::shared_ptr<Outputs>>;
 using Output = oip::ModelInferResponse::InferOutputTensor;
 
 // What a response may take besides its outputs' data: names, the id and warnings; and for each
@@ -20,8 +20,8 @@ constexpr int64_t kHeadBytes = 4096;
 constexpr size_t kMaxWarningBytes = 2048;
 constexpr int64_t kBytesForEachInput = 24;
 
-std::vector<job::Pieces> ToPieces(std::vector<rpc::Slices> inputs) {
-  std::vector<job::Pieces> pieces;
+std::vector<pipeline::Pieces> ToPieces(std::vector<rpc::Slices> inputs) {
+  std::vector<pipeline::Pieces> pieces;
   pieces.reserve(inputs.size());
   for (rpc::Slices& input : inputs) pieces.push_back(rpc::ToPieces(std::move(input)));
   return pieces;
@@ -39,8 +39,8 @@ job::BatchOrder TakeOrder(Inquiry& inquiry, int64_t max_message_bytes) {
   }
   order.inputs = ToPieces(std::exchange(inquiry.inputs, {}));
   if (!inquiry.expand) return order;
-  order.expand =
-      [expand = std::exchange(inquiry.expand, nullptr)]() -> StatusOr<std::vector<job::Pieces>> {
+  order.expand = [expand = std::exchange(inquiry.expand,
+                                         nullptr)]() -> StatusOr<std::vector<pipeline::Pieces>> {
     HP_ASSIGN_OR_RETURN(std::vector<rpc::Slices> inputs, expand());
     return ToPieces(std::move(inputs));
   };
@@ -63,7 +63,7 @@ rpc::Slices AddPictures(const Outcomes& outcomes, Inquiry::Kind kind, Output& ou
              kind == Inquiry::Kind::kOperand ? shape : Stack(shape, std::ssize(outcomes)), output);
   }
   rpc::Slices data;
-  for (const std::shared_ptr<job::Outcome>& outcome : outcomes) {
+  for (const std::shared_ptr<Outputs>& outcome : outcomes) {
     const std::string_view bytes = outcome->data.front().chars();
     const auto length = static_cast<uint32_t>(bytes.size());
     if (are_files) data.emplace_back(&length, sizeof length);
@@ -75,7 +75,7 @@ rpc::Slices AddPictures(const Outcomes& outcomes, Inquiry::Kind kind, Output& ou
 rpc::Slices AddGrids(const Outcomes& outcomes, Output& output) {
   Describe(DatatypeName(DType::kInt64), {std::ssize(outcomes), 3}, output);
   rpc::Slices data;
-  for (const std::shared_ptr<job::Outcome>& outcome : outcomes) {
+  for (const std::shared_ptr<Outputs>& outcome : outcomes) {
     const auto& grid = outcome->result.outputs(0).geometry().patch_grid();
     data.emplace_back(grid.data(), grid.size() * sizeof(int64_t));
   }
@@ -90,7 +90,7 @@ std::string JoinWarnings(const Inquiry& inquiry, const Outcomes& outcomes) {
     if (lines.find(warning) == std::string::npos) lines += (lines.empty() ? "" : "\n") + warning;
   };
   for (const std::string& warning : inquiry.settings.warnings) add(warning);
-  for (const std::shared_ptr<job::Outcome>& outcome : outcomes) {
+  for (const std::shared_ptr<Outputs>& outcome : outcomes) {
     for (const std::string& warning : outcome->result.warnings()) add(warning);
   }
   return lines;
@@ -112,7 +112,7 @@ Exchange::Exchange(const rpc::Slices& message, rpc::Backend& backend,
     batch_->Fail(parsed);
     return;
   }
-  const job::Runner& runner = backend.workshop.runner;
+  const pipeline::Runner& runner = backend.workshop.runner;
   const RequestLimits limits{runner.limits().max_boxes, backend.options.max_message_bytes};
   const auto head_bytes = static_cast<int64_t>(request.head.SpaceUsedLong());
   auto unpack = [&runner, limits, request = std::move(request),

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "core/recipe/json.h"
+#include "core/recipe/spec.h"
+#include "core/recipe/spelling.h"
 #include "halfpixel/plan.h"
 #include "server/inference/contents.h"
-#include "server/recipe/json.h"
-#include "server/recipe/spec.h"
-#include "server/recipe/spelling.h"
 
 namespace halfpixel::inference {
 namespace {

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/recipe/catalog.h"
 #include "halfpixel/status.h"
 #include "halfpixel/tensor.h"
 #include "inference/inference.pb.h"
-#include "server/recipe/catalog.h"
 
 namespace halfpixel::inference {
 

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "server/recipe/field_names.h"
-#include "server/recipe/flag_values.h"
-#include "server/recipe/flags.h"
-#include "server/recipe/import.h"
-#include "server/recipe/merge.h"
-#include "server/recipe/spelling.h"
-#include "server/recipe/validate.h"
+#include "core/recipe/field_names.h"
+#include "core/recipe/flag_values.h"
+#include "core/recipe/flags.h"
+#include "core/recipe/import.h"
+#include "core/recipe/merge.h"
+#include "core/recipe/spelling.h"
+#include "core/recipe/validate.h"
 
 namespace halfpixel::inference {
 namespace {

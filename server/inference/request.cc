@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "core/recipe/convert.h"
+#include "core/recipe/spelling.h"
+#include "proto/transport/parse.h"
 #include "server/inference/contents.h"
-#include "server/recipe/convert.h"
-#include "server/recipe/spelling.h"
-#include "server/rpc/parse.h"
 
 namespace halfpixel::inference {
 namespace {

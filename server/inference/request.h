@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "proto/transport/wire.h"
 #include "server/inference/parameters.h"
-#include "server/rpc/wire.h"
 
 namespace halfpixel::inference {
 

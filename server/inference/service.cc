@@ -69,7 +69,7 @@ class StreamInferCall final : public rpc::StreamCall {
   }
 };
 
-StatusOr<grpc::ByteBuffer> ModelReady(job::Runner& runner, const rpc::Slices& message) {
+StatusOr<grpc::ByteBuffer> ModelReady(pipeline::Runner& runner, const rpc::Slices& message) {
   oip::ModelReadyRequest request;
   HP_RETURN_IF_ERROR(rpc::Parse(message, request, rpc::kMaxParsedBytes));
   oip::ModelReadyResponse response;
@@ -78,7 +78,7 @@ StatusOr<grpc::ByteBuffer> ModelReady(job::Runner& runner, const rpc::Slices& me
 }
 
 template <typename Request, auto Describe>
-StatusOr<grpc::ByteBuffer> AboutModel(job::Runner& runner, const rpc::Slices& message) {
+StatusOr<grpc::ByteBuffer> AboutModel(pipeline::Runner& runner, const rpc::Slices& message) {
   Request request;
   HP_RETURN_IF_ERROR(rpc::Parse(message, request, rpc::kMaxParsedBytes));
   HP_ASSIGN_OR_RETURN(const v1::Recipe recipe,
@@ -87,7 +87,7 @@ StatusOr<grpc::ByteBuffer> AboutModel(job::Runner& runner, const rpc::Slices& me
 }
 
 // gRPC's own answer to an unknown method has no text.
-StatusOr<grpc::ByteBuffer> RefuseSharedMemory(job::Runner& /*runner*/,
+StatusOr<grpc::ByteBuffer> RefuseSharedMemory(pipeline::Runner& /*runner*/,
                                               const rpc::Slices& /*message*/) {
   return Status(StatusCode::kUnimplemented, "UNIMPLEMENTED",
                 "shared memory is not supported; send the data in the request");

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "core/recipe/field_names.h"
 #include "server/job/estimate.h"
-#include "server/recipe/field_names.h"
 
 namespace halfpixel::job {
 namespace {
@@ -31,9 +31,10 @@ Status CheckSameShape(const TensorInfo& output, const TensorInfo& first) {
                       "; a batch needs outputs of one type and shape");
 }
 
-StatusOr<Work> Prepare(Runner& runner, const v1::Item& item, const Pieces& input) {
+StatusOr<pipeline::Work> Prepare(pipeline::Runner& runner, const v1::Item& item,
+                                 const pipeline::Pieces& input) {
   if (item.has_tensor()) return runner.Prepare(item, {});
-  HP_RETURN_IF_ERROR(CheckInputSize(input.size_bytes(), runner.limits()));
+  HP_RETURN_IF_ERROR(pipeline::CheckInputSize(input.size_bytes(), runner.limits()));
   const Buffer file = runner.buffers().Take(input.size_bytes());
   input.CopyTo(file.bytes().data());
   return runner.Prepare(item, file.chars());
@@ -59,7 +60,7 @@ void Batch::Start(int64_t request_bytes, Unpack unpack) {
   auto probe = [&runner = workshop_.runner, sponsor = sponsor_, stop = stop_,
                 unpack = std::move(unpack), plan,
                 resume = std::move(resume)](Scheduler::Where /*where*/) mutable {
-    *plan = Guarded([&]() -> StatusOr<Plan> {
+    *plan = pipeline::Guarded([&]() -> StatusOr<Plan> {
       HP_ASSIGN_OR_RETURN(BatchOrder order, std::exchange(unpack, nullptr)());
       return Probe(runner, std::move(order), *stop);
     });
@@ -71,7 +72,7 @@ void Batch::Start(int64_t request_bytes, Unpack unpack) {
 }
 
 // Keeps no Work, as each may hold a large colour profile. The jobs read the headers again.
-StatusOr<Batch::Plan> Batch::Probe(Runner& runner, BatchOrder order,
+StatusOr<Batch::Plan> Batch::Probe(pipeline::Runner& runner, BatchOrder order,
                                    const std::atomic<bool>& stop) {
   Plan plan;
   TensorInfo first;
@@ -80,7 +81,7 @@ StatusOr<Batch::Plan> Batch::Probe(Runner& runner, BatchOrder order,
   int64_t working_bytes = 0;
   for (size_t i = 0; i < order.inputs.size(); ++i) {
     if (stop) return Status(StatusCode::kCancelled, "CANCELLED", "the batch was stopped");
-    const StatusOr<Work> work = Prepare(runner, order.item, order.inputs[i]);
+    const StatusOr<pipeline::Work> work = Prepare(runner, order.item, order.inputs[i]);
     if (!work.ok()) return About(i, order, work.status());
     const Resolution& resolution = work->outputs.front().resolution;
     if (i == 0) first = resolution.output;
@@ -102,7 +103,7 @@ StatusOr<Batch::Plan> Batch::Probe(Runner& runner, BatchOrder order,
   int64_t kept_bytes = count == 1 ? 0
                                   : plan.input_bytes + tensor_bytes +
                                         std::min(file_bytes, order.max_output_bytes) +
-                                        count * kOutputInfoBytes;
+                                        count * pipeline::kOutputInfoBytes;
   // While the inputs are made, their smaller form is there too.
   if (order.expand) kept_bytes += plan.input_bytes;
   // It takes more threads only while that leaves half of the budget to others.
@@ -125,7 +126,7 @@ void Batch::OnProbed(StatusOr<Plan> plan) {
   stage_ = Stage::kAwaitingMemory;
   memory_bytes_ = plan_.memory_bytes;
   if (!plan_.order.expand)
-    sponsor_->claim.Hold(plan_.input_bytes + EstimateDescriptionBytes(plan_.order.item));
+    sponsor_->claim.Hold(plan_.input_bytes + pipeline::EstimateDescriptionBytes(plan_.order.item));
   sponsor_->claim.Request(memory_bytes_, workshop_.WorkOf(plan_.cost), Resume(&Batch::OnAdmitted));
 }
 
@@ -137,7 +138,8 @@ void Batch::OnAdmitted() {
 }
 
 void Batch::Expand() {
-  auto inputs = std::make_shared<StatusOr<std::vector<Pieces>>>(std::vector<Pieces>());
+  auto inputs =
+      std::make_shared<StatusOr<std::vector<pipeline::Pieces>>>(std::vector<pipeline::Pieces>());
   auto resume = Resume([inputs](Batch& batch) {
     if (!inputs->ok()) return batch.Fail(inputs->status());
     batch.plan_.order.inputs = *std::move(*inputs);
@@ -145,7 +147,7 @@ void Batch::Expand() {
   });
   auto run = [sponsor = sponsor_, expand = std::exchange(plan_.order.expand, nullptr), inputs,
               resume = std::move(resume)](Scheduler::Where /*where*/) mutable {
-    *inputs = Guarded(std::exchange(expand, nullptr));
+    *inputs = pipeline::Guarded(std::exchange(expand, nullptr));
     sponsor.reset();
     resume();
   };
@@ -163,7 +165,7 @@ void Batch::Advance() {
   if (done() || !running_.empty()) return;
   stage_ = Stage::kDone;
   plan_.order = {};
-  memory_bytes_ = output_bytes_ + kOutputInfoBytes * std::ssize(outcomes_);
+  memory_bytes_ = output_bytes_ + pipeline::kOutputInfoBytes * std::ssize(outcomes_);
   sponsor_->claim.Shrink(memory_bytes_);
 }
 
@@ -191,7 +193,7 @@ void Batch::StartElement() {
   context->sponsor = sponsor_;
   const auto job = std::make_shared<Job>(std::move(context), id_, Clock::now() - started_);
   running_.push_back({index, job});
-  Pieces& input = plan_.order.inputs[index];
+  pipeline::Pieces& input = plan_.order.inputs[index];
   Order order{
       .item = plan_.order.item, .input_bytes = input.size_bytes(), .timeout = plan_.order.timeout};
   job->Start(std::move(order), std::exchange(input, {}));

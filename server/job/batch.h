@@ -46,7 +46,7 @@ class Batch final : public Errand, public std::enable_shared_from_this<Batch> {
   int64_t memory_bytes() const override { return memory_bytes_; }
 
   // One for each input, if done without error. Tensors all have one type and shape.
-  const std::vector<std::shared_ptr<Outcome>>& outcomes() const { return outcomes_; }
+  const std::vector<std::shared_ptr<Outputs>>& outcomes() const { return outcomes_; }
 
  private:
   enum class Stage { kProbing, kAwaitingMemory, kRunning, kDone };
@@ -64,7 +64,8 @@ class Batch final : public Errand, public std::enable_shared_from_this<Batch> {
     std::shared_ptr<Job> job;
   };
 
-  static StatusOr<Plan> Probe(Runner& runner, BatchOrder order, const std::atomic<bool>& stop);
+  static StatusOr<Plan> Probe(pipeline::Runner& runner, BatchOrder order,
+                              const std::atomic<bool>& stop);
   void OnProbed(StatusOr<Plan> plan);
   void OnAdmitted();
   void Expand();
@@ -90,7 +91,7 @@ class Batch final : public Errand, public std::enable_shared_from_this<Batch> {
   Scheduler::Ticket ticket_;
   Plan plan_;
   std::list<Element> running_;
-  std::vector<std::shared_ptr<Outcome>> outcomes_;  // One for each input that has started.
+  std::vector<std::shared_ptr<Outputs>> outcomes_;  // One for each input that has started.
   int64_t output_bytes_ = 0;
 };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/job/work.h"
-
 namespace halfpixel::job {
 namespace {
 
@@ -25,13 +23,13 @@ std::chrono::nanoseconds ToTime(double nanoseconds) {
 
 }  // namespace
 
-std::chrono::nanoseconds EstimateTime(const Work& work) {
+std::chrono::nanoseconds EstimateTime(const pipeline::Work& work) {
   double time = kPerMultiplyAdd * work.multiply_adds + kPerByte * work.input_bytes;
   if (work.image) {
     time += PerByteDecoded(work.image->format) * work.outputs.front().resolution.cost.input_bytes;
     if (work.image->format == codec::Format::kJpeg) time += 8.0 * work.input_bytes;  // Huffman.
   }
-  for (const Work::Output& output : work.outputs) {
+  for (const pipeline::Work::Output& output : work.outputs) {
     const Cost& cost = output.resolution.cost;
     time += (work.encode ? PerByteEncoded(work.encode->format) : kPerByte) * cost.output_bytes;
     time += kPerTableByte * cost.table_bytes;
@@ -41,12 +39,6 @@ std::chrono::nanoseconds EstimateTime(const Work& work) {
 
 std::chrono::nanoseconds EstimateTimeToScan(int64_t document_bytes) {
   return ToTime(2 * kPerByte * document_bytes);
-}
-
-int64_t EstimateDescriptionBytes(const v1::Item& item) {
-  constexpr int64_t kCopies = 3;  // The item, its expanded recipe, and the engine's spec.
-  return kCopies * static_cast<int64_t>(item.SpaceUsedLong()) +
-         kOutputInfoBytes * std::max(item.boxes_size(), 1);
 }
 
 }  // namespace halfpixel::job

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "server/job/limits.h"
+#include "halfpixel/pipeline_options.h"
 
 namespace halfpixel::job {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "server/job/buffer_pool.h"
+#include "core/pipeline/buffer_pool.h"
 #include "server/job/caller.h"
 
 namespace halfpixel::job {
@@ -19,7 +19,7 @@ int64_t ResidentBytes();
 class HeapGuard {
  public:
   // An eighth is kept clear for the messages that arrive between one look and the next.
-  HeapGuard(int64_t budget_bytes, BufferPool& pool)
+  HeapGuard(int64_t budget_bytes, pipeline::BufferPool& pool)
       : limit_(ResidentBytes() + budget_bytes),
         ceiling_(limit_ - budget_bytes / 8),
         alarm_(limit_ + budget_bytes / 12),
@@ -36,7 +36,7 @@ class HeapGuard {
   const int64_t limit_;
   const int64_t ceiling_;
   const int64_t alarm_;
-  BufferPool& pool_;
+  pipeline::BufferPool& pool_;
   std::mutex trimming_;
   Clock::time_point next_trim_;
 };

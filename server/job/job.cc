@@ -41,7 +41,7 @@ Job::~Job() {
   if (!context_->sponsor) --workshop_.jobs;
 }
 
-void Job::Start(Order order, Pieces first) {
+void Job::Start(Order order, pipeline::Pieces first) {
   order_ = std::move(order);
   pieces_ = std::move(first);
   timeout_ = workshop_.TimeoutOf(order_.timeout);
@@ -53,7 +53,8 @@ Status Job::Admit() {
   const int64_t arrived = pieces_->size_bytes();
   const bool whole = arrived == order_.input_bytes;
   // Preparing an item builds its description, so a large one first needs room, as a file does.
-  const int64_t description = context_->sponsor ? 0 : EstimateDescriptionBytes(order_.item);
+  const int64_t description =
+      context_->sponsor ? 0 : pipeline::EstimateDescriptionBytes(order_.item);
   const bool may_prepare = description <= kMiB;
   if (!context_->sponsor) claim_.Hold(arrived + std::min(description, kMiB));
   if (order_.item.has_tensor() && may_prepare) {
@@ -62,7 +63,7 @@ Status Job::Admit() {
     RequestMemory(whole ? &Job::OnAdmitted : &Job::Receive);
     return {};
   }
-  HP_RETURN_IF_ERROR(CheckInputSize(order_.input_bytes, limits));
+  HP_RETURN_IF_ERROR(pipeline::CheckInputSize(order_.input_bytes, limits));
   memory_bytes_ = std::min(order_.input_bytes + description, limits.memory_budget_bytes);
   if (whole && may_prepare) {
     StartClock();
@@ -77,9 +78,9 @@ Status Job::Admit() {
   return {};
 }
 
-Status Job::Accept(StatusOr<Work> work) {
+Status Job::Accept(StatusOr<pipeline::Work> work) {
   HP_ASSIGN_OR_RETURN(work_, std::move(work));
-  HP_RETURN_IF_ERROR(CheckInputMatches(*work_, order_.input_bytes));
+  HP_RETURN_IF_ERROR(pipeline::CheckInputMatches(*work_, order_.input_bytes));
   return CheckReplySize(work_->result);
 }
 
@@ -107,11 +108,11 @@ void Job::Receive() {
   Append(std::exchange(*pieces_, {}));
 }
 
-void Job::Append(const Pieces& data) {
+void Job::Append(const pipeline::Pieces& data) {
   if (stage_ != Stage::kReceiving) return;
   const int64_t size = data.size_bytes();
   const bool last = received_ + size == order_.input_bytes;
-  const Status status = Guarded([&] {
+  const Status status = pipeline::Guarded([&] {
     // A small chunk could keep a far larger block of the transport's alive.
     if (!ReadsRows() || (size > 0 && size < kSmallestChunkKept && !last)) GatherInput();
     if (size > 0) pieces_ ? pieces_->Append(data) : data.CopyTo(input_.bytes().data() + received_);
@@ -154,16 +155,16 @@ void Job::Schedule() {
 
 Status Job::Run(Scheduler::Where where) {
   queued_ += Clock::now() - queued_since_;
-  const Runner::Control control{[this] { return Checkpoint(); },
-                                where == Scheduler::Where::kSpareThread};
+  const pipeline::Runner::Control control{[this] { return Checkpoint(); },
+                                          where == Scheduler::Where::kSpareThread};
   if (!ReadsRows()) GatherInput();
-  Runner& runner = workshop_.runner;
-  HP_ASSIGN_OR_RETURN(Outcome outcome, pieces_ ? runner.Run(*work_, *pieces_, control)
+  pipeline::Runner& runner = workshop_.runner;
+  HP_ASSIGN_OR_RETURN(Outputs outcome, pieces_ ? runner.Run(*work_, *pieces_, control)
                                                : runner.Run(*work_, input_.bytes(), control));
   HP_RETURN_IF_ERROR(CheckReplySize(outcome.result));
   outcome.timings.queue = queued_;
   outcome.timings.total = Clock::now() - started_;
-  outcome_ = std::make_shared<Outcome>(std::move(outcome));
+  outcome_ = std::make_shared<Outputs>(std::move(outcome));
   return {};
 }
 
@@ -192,7 +193,8 @@ void Job::Finish(const Status& status) {
   work_.reset();
   order_ = {};
   memory_bytes_ =
-      outcome_ ? outcome_->size_bytes() + kOutputInfoBytes * std::ssize(outcome_->data) : 0;
+      outcome_ ? outcome_->size_bytes() + pipeline::kOutputInfoBytes * std::ssize(outcome_->data)
+               : 0;
   claim_.Shrink(memory_bytes_);
 }
 
@@ -209,7 +211,7 @@ std::function<void()> Job::Resume(void (Job::*step)()) {
 
 void Job::Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), void (Job::*then)()) {
   auto run = [self = shared_from_this(), task, then](Scheduler::Where where) mutable {
-    Status status = Guarded([&] { return (self.get()->*task)(where); });
+    Status status = pipeline::Guarded([&] { return (self.get()->*task)(where); });
     // The strand may be busy, and the job must last until it gets there, but no longer: its
     // memory would be given back only after the answer had been seen.
     Strand& strand = *self->context_->strand;
@@ -232,7 +234,7 @@ void Job::Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), vo
 bool Job::ReadsRows() const {
   constexpr auto kLongestByRows = std::chrono::milliseconds(100);
   const bool mostly_size = cost_ < kLongestByRows && cost_.count() < order_.input_bytes;  // ns.
-  return work_ && (!is_long() || mostly_size) && Runner::CanReadRows(*work_);
+  return work_ && (!is_long() || mostly_size) && pipeline::Runner::CanReadRows(*work_);
 }
 
 void Job::GatherInput() {
@@ -267,7 +269,7 @@ Report Job::MakeReport() const {
   report.output_bytes = outcome_->size_bytes();
   report.input_pixels =
       CountPixels(work_->outputs.front().resolution.geometry, &AxisGeometry::source_length);
-  for (const Work::Output& output : work_->outputs) {
+  for (const pipeline::Work::Output& output : work_->outputs) {
     report.output_pixels += CountPixels(output.resolution.geometry, &AxisGeometry::resized_length);
   }
   return report;

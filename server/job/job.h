@@ -10,8 +10,8 @@
 #include <string>
 #include <utility>
 
+#include "core/pipeline/input.h"
 #include "server/job/errand.h"
-#include "server/job/input.h"
 #include "server/job/order.h"
 #include "server/job/strand.h"
 #include "server/job/workshop.h"
@@ -52,11 +52,11 @@ class Job final : public Errand, public std::enable_shared_from_this<Job> {
   ~Job() override;
 
   // `first` is what has arrived of the input. The job may be done when this returns, if refused.
-  void Start(Order order, Pieces first);
+  void Start(Order order, pipeline::Pieces first);
 
   // The input's next bytes, up to `Order::input_bytes` in all. Only while `receiving`, or after a
   // failure, when they are dropped.
-  void Append(const Pieces& data);
+  void Append(const pipeline::Pieces& data);
 
   void Fail(const Status& error) override;
   void FailIfLate() override;  // Running work watches the time itself.
@@ -75,7 +75,7 @@ class Job final : public Errand, public std::enable_shared_from_this<Job> {
 
   const std::string& id() const { return id_; }
   const Status& status() const override { return status_; }
-  const std::shared_ptr<Outcome>& outcome() const { return outcome_; }  // If done without error.
+  const std::shared_ptr<Outputs>& outcome() const { return outcome_; }  // If done without error.
   int64_t memory_bytes() const override { return memory_bytes_; }
 
  private:
@@ -92,7 +92,7 @@ class Job final : public Errand, public std::enable_shared_from_this<Job> {
   };
 
   Status Admit();
-  Status Accept(StatusOr<Work> work);
+  Status Accept(StatusOr<pipeline::Work> work);
   void RequestMemory(void (Job::*then)());
   void StartClock();
   void Receive();
@@ -135,11 +135,11 @@ class Job final : public Errand, public std::enable_shared_from_this<Job> {
   // While probing or running, these belong to the task.
   Clock::time_point queued_since_ = started_;
   std::chrono::nanoseconds queued_{};
-  std::optional<Pieces> pieces_;  // The input, until it is gathered into the buffer.
+  std::optional<pipeline::Pieces> pieces_;  // The input, until it is gathered into the buffer.
   Buffer input_;
   int64_t received_ = 0;
-  std::optional<Work> work_;
-  std::shared_ptr<Outcome> outcome_;
+  std::optional<pipeline::Work> work_;
+  std::shared_ptr<Outputs> outcome_;
 };
 
 }  // namespace halfpixel::job

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "core/pipeline/input.h"
 #include "halfpixel/status.h"
 #include "halfpixel/v1/resizer.pb.h"
-#include "server/job/input.h"
 
 namespace halfpixel::job {
 
@@ -24,10 +24,10 @@ struct Order {
 // The same for each of one or more inputs, with their bytes.
 struct BatchOrder {
   v1::Item item;  // With one box at most.
-  std::vector<Pieces> inputs;
+  std::vector<pipeline::Pieces> inputs;
   // Set for tensors that came in a smaller form. `inputs` are then empty, and this makes them,
   // on the thread pool, once the batch is admitted.
-  std::function<StatusOr<std::vector<Pieces>>()> expand;
+  std::function<StatusOr<std::vector<pipeline::Pieces>>()> expand;
   std::optional<std::chrono::nanoseconds> timeout;
   int64_t max_output_bytes = 0;  // What the reply can hold.
   const char* hint = "";         // Ends the error about an input that is no image file.

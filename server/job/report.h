@@ -1,23 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string_view>
 
+#include "halfpixel/pipeline.h"
 #include "halfpixel/status.h"
 #include "server/job/caller.h"
 
 namespace halfpixel::job {
-
-// Summed over an item's boxes. A stage that did not run is 0.
-struct Timings {
-  std::chrono::nanoseconds total{};  // This and the next are set only by a Job.
-  std::chrono::nanoseconds queue{};  // To be read, for memory and for a thread.
-  std::chrono::nanoseconds plan{};   // Next to nothing once the plan is cached.
-  std::chrono::nanoseconds decode{};
-  std::chrono::nanoseconds resize{};
-  std::chrono::nanoseconds encode{};
-};
 
 // How an item ended, or why a call that is no item failed. Valid only while it is being reported.
 struct Report {

@@ -7,13 +7,13 @@ namespace halfpixel::job {
 namespace {
 
 // An item's time runs from its admission, so more would only be admitted to time out.
-Admission::Work BacklogOfAThread(const Runner& runner) {
+Admission::Work BacklogOfAThread(const pipeline::Runner& runner) {
   return Admission::Work(runner.limits().item_timeout) / 8;
 }
 
 }  // namespace
 
-Workshop::Workshop(Runner& runner)
+Workshop::Workshop(pipeline::Runner& runner)
     : runner(runner),
       memory(runner.limits().memory_budget_bytes,
              BacklogOfAThread(runner) * runner.executor().threads()),

@@ -7,10 +7,10 @@
 #include <memory>
 #include <optional>
 
+#include "core/pipeline/runner.h"
 #include "server/job/admission.h"
 #include "server/job/heap.h"
 #include "server/job/report.h"
-#include "server/job/runner.h"
 #include "server/job/scheduler.h"
 
 namespace halfpixel::job {
@@ -21,7 +21,7 @@ inline constexpr int64_t kGuardedShare = 64;
 // What all jobs share.
 class Workshop {
  public:
-  explicit Workshop(Runner& runner);
+  explicit Workshop(pipeline::Runner& runner);
 
   // Whatever may still use the workshop on another thread keeps one of these.
   using Pass = std::shared_ptr<void>;
@@ -39,7 +39,7 @@ class Workshop {
   // Before work that takes `bytes`, of which `in_place` are resident already.
   void MakeRoom(int64_t bytes, int64_t in_place);
 
-  Runner& runner;
+  pipeline::Runner& runner;
   Admission memory;
   Scheduler scheduler;
   std::optional<HeapGuard> heap;  // Only where the server has the process to itself.

@@ -94,7 +94,7 @@ std::vector<std::shared_ptr<Call>> CallSet::Snapshot() const {
   return calls;
 }
 
-Backend::Backend(const ServerOptions& options, job::Runner& runner)
+Backend::Backend(const ServerOptions& options, pipeline::Runner& runner)
     : options(options),
       workshop(runner),
       max_items_in_flight(2 * runner.executor().threads() + 4),
@@ -114,28 +114,13 @@ Status MoveOn(const char* why) {
           Concat(why, "; call again and resend what is unanswered")};
 }
 
-job::Pieces ToPieces(Slices slices) {
+pipeline::Pieces ToPieces(Slices slices) {
   // Before taking views: a short slice holds its bytes within itself.
   const auto owner = std::make_shared<const Slices>(std::move(slices));
-  job::Pieces pieces{.owners = {owner}};
+  pipeline::Pieces pieces{.owners = {owner}};
   pieces.views.reserve(owner->size());
   for (const grpc::Slice& slice : *owner) pieces.views.push_back(AsChars(slice));
   return pieces;
-}
-
-v1::Timings ToProto(const job::Timings& timings) {
-  v1::Timings wire;
-  const auto set = [&](auto field, std::chrono::nanoseconds time) {
-    if (time.count() == 0) return;
-    *(wire.*field)() = google::protobuf::util::TimeUtil::NanosecondsToDuration(time.count());
-  };
-  set(&v1::Timings::mutable_total, timings.total);
-  set(&v1::Timings::mutable_queue, timings.queue);
-  set(&v1::Timings::mutable_plan, timings.plan);
-  set(&v1::Timings::mutable_decode, timings.decode);
-  set(&v1::Timings::mutable_resize, timings.resize);
-  set(&v1::Timings::mutable_encode, timings.encode);
-  return wire;
 }
 
 Call::Call(Backend& backend, grpc::CallbackServerContext& context)

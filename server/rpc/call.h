@@ -13,12 +13,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "proto/transport/parse.h"
+#include "proto/transport/wire.h"
 #include "server/job/intake.h"
 #include "server/job/job.h"
 #include "server/job/pace.h"
 #include "server/job/seats.h"
-#include "server/rpc/parse.h"
-#include "server/rpc/wire.h"
 #include "server/server.h"
 
 namespace halfpixel::rpc {
@@ -51,7 +51,7 @@ class CallSet {
 
 // What all calls share. Close the workshop before destroying it.
 struct Backend {
-  Backend(const ServerOptions& options, job::Runner& runner);
+  Backend(const ServerOptions& options, pipeline::Runner& runner);
 
   const ServerOptions options;
   job::Workshop workshop;
@@ -83,8 +83,7 @@ job::Caller Identify(grpc::CallbackServerContext& context);
 // Also puts the reason in the call's trailers.
 grpc::Status ToGrpc(const Status& status, grpc::CallbackServerContext& context);
 
-job::Pieces ToPieces(Slices slices);
-v1::Timings ToProto(const job::Timings& timings);
+pipeline::Pieces ToPieces(Slices slices);
 
 // A call as a state machine. Every event updates the state on the strand and is followed by
 // Advance, which starts whatever can now be done. Nothing is delivered once the call has ended.

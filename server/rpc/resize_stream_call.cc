@@ -1,6 +1,7 @@
 #include <string>
 #include <utility>
 
+#include "core/pipeline/messages.h"
 #include "server/rpc/assembler.h"
 #include "server/rpc/stream_call.h"
 
@@ -34,10 +35,10 @@ class ChunkedAnswer final : public Answer {
       head.set_last(sent_ = true);
       return MessageBuilder(head).Build();
     }
-    const std::shared_ptr<job::Outcome>& outcome = job_->outcome();
+    const std::shared_ptr<Outputs>& outcome = job_->outcome();
     if (output_ == 0 && offset_ == 0) {
       *head.mutable_result() = std::move(outcome->result);
-      *head.mutable_timings() = ToProto(outcome->timings);
+      *head.mutable_timings() = pipeline::ToProto(outcome->timings);
     }
     const Slices chunk = NextChunk(outcome);
     head.set_last(sent_ = output_ == outcome->data.size());
@@ -45,7 +46,7 @@ class ChunkedAnswer final : public Answer {
   }
 
  private:
-  Slices NextChunk(const std::shared_ptr<job::Outcome>& outcome) {
+  Slices NextChunk(const std::shared_ptr<Outputs>& outcome) {
     Slices chunk;
     for (size_t room = kChunkBytes; room > 0 && output_ < outcome->data.size();) {
       const std::string_view output = outcome->data[output_].chars();

@@ -9,8 +9,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "server/recipe/import.h"
-#include "server/recipe/version.h"
+#include "core/pipeline/messages.h"
 #include "server/rpc/stream_call.h"
 
 namespace halfpixel::rpc {
@@ -27,7 +26,7 @@ class Refusal final : public Reactor {
   void OnDone() override { delete this; }
 };
 
-StatusOr<grpc::ByteBuffer> Explain(job::Runner& runner, const Slices& message) {
+StatusOr<grpc::ByteBuffer> Explain(pipeline::Runner& runner, const Slices& message) {
   v1::ExplainRequest request;
   HP_ASSIGN_OR_RETURN(const Slices data,
                       ParseExcept(v1::ExplainRequest::kDataFieldNumber, message, request,
@@ -37,55 +36,24 @@ StatusOr<grpc::ByteBuffer> Explain(job::Runner& runner, const Slices& message) {
   return MessageBuilder(response).Build();
 }
 
-StatusOr<grpc::ByteBuffer> ImportRecipe(job::Runner& /*runner*/, const Slices& message) {
+StatusOr<grpc::ByteBuffer> ImportRecipe(pipeline::Runner& /*runner*/, const Slices& message) {
   v1::ImportRecipeRequest request;
   HP_ASSIGN_OR_RETURN(const Slices data, ParseExcept(v1::ImportRecipeRequest::kDocumentFieldNumber,
                                                      message, request, kMaxParsedBytes));
-  HP_ASSIGN_OR_RETURN(recipe::Imported imported,
-                      recipe::Import(Flatten(data), {request.node(), request.processor_class()}));
-  v1::ImportRecipeResponse response;
-  *response.mutable_recipe() = std::move(imported.recipe);
-  for (const std::string& warning : imported.warnings) response.add_warnings(warning);
+  HP_ASSIGN_OR_RETURN(const v1::ImportRecipeResponse response,
+                      pipeline::ImportRecipe(Flatten(data), request));
   return MessageBuilder(response).Build();
 }
 
-v1::Limits DescribeLimits(const job::Limits& limits, const ServerOptions& options) {
+v1::GetServerInfoResponse DescribeServer(Backend& backend) {
   const auto duration = [](std::chrono::milliseconds time) {
     return google::protobuf::util::TimeUtil::MillisecondsToDuration(time.count());
   };
-  v1::Limits wire;
-  wire.set_max_message_bytes(options.max_message_bytes);
-  wire.set_max_input_bytes(limits.max_input_bytes);
-  wire.set_max_output_bytes(limits.max_output_bytes);
-  wire.set_max_image_pixels(limits.max_image_pixels);
-  wire.set_max_image_side(limits.max_image_side);
-  wire.set_max_jpeg_scans(limits.max_jpeg_scans);
-  wire.set_max_boxes(limits.max_boxes);
-  wire.set_max_multiply_adds(limits.max_multiply_adds);
-  wire.set_memory_budget_bytes(limits.memory_budget_bytes);
-  *wire.mutable_item_timeout() = duration(limits.item_timeout);
-  wire.set_max_rank(limits.max_rank);
-  *wire.mutable_stream_idle_timeout() = duration(options.stream_idle_timeout);
-  *wire.mutable_stream_age() = duration(options.stream_age);
-  return wire;
-}
-
-v1::GetServerInfoResponse DescribeServer(Backend& backend) {
-  job::Runner& runner = backend.workshop.runner;
-  v1::GetServerInfoResponse info;
-  info.set_version(HALFPIXEL_VERSION);
-  info.set_results_revision(recipe::kResultsRevision);
-  info.set_backend(runner.executor().backend());
-  for (const std::string& name : AvailableBackends()) info.add_available_backends(name);
-  info.set_threads(runner.executor().threads());
-  for (const auto format : codec::kDecodableFormats) info.add_input_formats(FormatName(format));
-  for (const auto format : codec::kEncodableFormats) info.add_output_formats(FormatName(format));
-  for (const auto& [name, recipe] : runner.catalog().presets()) {
-    v1::Preset& preset = *info.add_presets();
-    preset.set_name(name);
-    *preset.mutable_recipe() = recipe;
-  }
-  *info.mutable_limits() = DescribeLimits(runner.limits(), backend.options);
+  v1::GetServerInfoResponse info = pipeline::Describe(backend.workshop.runner);
+  v1::Limits& limits = *info.mutable_limits();
+  limits.set_max_message_bytes(backend.options.max_message_bytes);
+  *limits.mutable_stream_idle_timeout() = duration(backend.options.stream_idle_timeout);
+  *limits.mutable_stream_age() = duration(backend.options.stream_age);
   return info;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "core/pipeline/messages.h"
 #include "server/job/estimate.h"
 
 namespace halfpixel::rpc {
@@ -158,12 +159,12 @@ class ResizeCall final : public ErrandCall {
   }
 
   grpc::ByteBuffer BuildReply() override {
-    const std::shared_ptr<job::Outcome>& outcome = job_->outcome();
+    const std::shared_ptr<Outputs>& outcome = job_->outcome();
     v1::ResizeResponse head;
     *head.mutable_result() = std::move(outcome->result);
-    *head.mutable_timings() = ToProto(outcome->timings);
+    *head.mutable_timings() = pipeline::ToProto(outcome->timings);
     MessageBuilder reply(head);
-    for (const job::Buffer& data : outcome->data) {
+    for (const Buffer& data : outcome->data) {
       reply.Add(v1::ResizeResponse::kDataFieldNumber, {Borrow(data.chars(), outcome)});
     }
     return reply.Build();
@@ -207,7 +208,7 @@ class QueryCall final : public QueuedCall {
         caller().client, job::EstimateTimeToScan(size),
         [&runner = workshop.runner, query = query_, task = std::move(task), reply,
          deliver](job::Scheduler::Where /*where*/) mutable {
-          *reply = job::Guarded([&] { return query(runner, task->request); });
+          *reply = pipeline::Guarded([&] { return query(runner, task->request); });
           task.reset();
           deliver();
         });

@@ -69,7 +69,7 @@ class ErrandCall : public QueuedCall {
 std::shared_ptr<Call> NewResizeCall(Backend& backend, grpc::CallbackServerContext& context);
 
 // Turns a request into a reply, on the thread pool.
-using Query = StatusOr<grpc::ByteBuffer> (*)(job::Runner& runner, const Slices& request);
+using Query = StatusOr<grpc::ByteBuffer> (*)(pipeline::Runner& runner, const Slices& request);
 
 // For methods that read a document but allocate little.
 std::shared_ptr<Call> NewQueryCall(Backend& backend, grpc::CallbackServerContext& context,

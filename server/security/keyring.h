@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "halfpixel/status.h"
+#include "proto/transport/secrets.h"
 #include "server/security/options.h"
-#include "server/security/secrets.h"
 
 namespace halfpixel::security {
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "core/base/errors.h"
-#include "core/plan_state.h"
+#include "core/engine/plan_state.h"
 #include "tests/core/allocations.h"
 #include "tests/core/random_spec.h"
 

@@ -1,5 +1,5 @@
 // One harness holds every slot of every kernel table against scalar, on guarded rows.
-#include "core/kernels/kernels.h"
+#include "core/engine/kernels/kernels.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <deque>
 #include <set>
 
-#include "core/kernels/avx512/avx512.h"
+#include "core/engine/kernels/avx512/avx512.h"
 #include "tests/core/random_spec.h"
 #include "tests/core/support.h"
 

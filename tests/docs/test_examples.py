@@ -1,4 +1,4 @@
-"""Runs the code in docs/examples.md and docs/python.md, with tiny models of known answers."""
+"""Runs the code in docs/examples.md and the Python pages, with tiny models of known answers."""
 
 import ast
 import os
@@ -111,5 +111,7 @@ def test_grpcurl(run, server, tmp_path):
 
 def test_the_python_manual(run, tmp_path):
     shutil.copy(PHOTO, tmp_path / "photo.jpg")
-    failure, *shapes = run("\n".join(blocks("python.md", "python")))
+    failure, *shapes = run(
+        "\n".join(blocks("python.md", "python") + blocks("python-client.md", "python"))
+    )
     assert failure.startswith("item 1 failed: ") and shapes == ["(3, 32, 32)"] * 3

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/errors.h"
-#include "server/codec/codec.h"
+#include "core/codec/codec.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/meter.h"
 

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "server/codec/bytes.h"
-#include "server/codec/codec.h"
-#include "server/codec/inflate.h"
-#include "server/codec/png_chunks.h"
-#include "server/codec/tiff_directory.h"
+#include "core/codec/bytes.h"
+#include "core/codec/codec.h"
+#include "core/codec/inflate.h"
+#include "core/codec/png_chunks.h"
+#include "core/codec/tiff_directory.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);

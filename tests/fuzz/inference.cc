@@ -1,10 +1,10 @@
 // An Open Inference request, from its bytes to a batch of inputs.
 #include <string>
 
+#include "core/recipe/convert.h"
+#include "proto/transport/parse.h"
 #include "server/inference/request.h"
 #include "server/job/estimate.h"
-#include "server/recipe/convert.h"
-#include "server/rpc/parse.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/meter.h"
 #include "tests/fuzz/slices.h"

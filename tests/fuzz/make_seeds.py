@@ -9,9 +9,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
 from server.codec import pictures
 from server.recipe.test_import_onnx import CROP, EMPTY, ROI, SCALES, SIZES, one_node
+
 from support.inference import request
 from support.paths import ROOT
 from support.proto import make_recipe, pb
@@ -109,8 +109,8 @@ IMPORTED_JSON = [
 
 
 def recipe() -> Iterator[bytes]:
-    saved = ROOT / "tests/server/recipe/version_1"
-    files = [*(ROOT / "server/recipe/presets").iterdir(), saved / "onnx.json"]
+    saved = ROOT / "tests/core/recipe/version_1"
+    files = [*(ROOT / "core/recipe/presets").iterdir(), saved / "onnx.json"]
     for text in [*map(Path.read_text, files), *(saved / "others.jsonl").read_text().splitlines()]:
         yield text.encode()
         yield pb.Item(preset="yolo", overrides=make_recipe(json.loads(text))).SerializeToString()

@@ -1,13 +1,13 @@
 // Recipes and importers. An input is tried as a document, and as an Item from the wire.
 #include <string>
 
+#include "core/recipe/catalog.h"
+#include "core/recipe/check.h"
+#include "core/recipe/import.h"
+#include "core/recipe/json.h"
+#include "core/recipe/spec.h"
 #include "halfpixel/plan.h"
 #include "server/job/estimate.h"
-#include "server/recipe/catalog.h"
-#include "server/recipe/check.h"
-#include "server/recipe/import.h"
-#include "server/recipe/json.h"
-#include "server/recipe/spec.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/meter.h"
 
@@ -53,7 +53,7 @@ void CheckItem(std::string_view message) {
   static const StatusOr<recipe::Catalog> catalog = recipe::Catalog::Load();
   v1::Item item;
   if (!item.ParseFromArray(message.data(), static_cast<int>(message.size()))) return;
-  const int64_t stated_bytes = job::EstimateDescriptionBytes(item);
+  const int64_t stated_bytes = pipeline::EstimateDescriptionBytes(item);
   const Meter meter;
   const StatusOr<v1::Recipe> expanded = catalog->Expand(item);
   meter.RequireWithin("Expand", stated_bytes, job::EstimateTimeToScan(stated_bytes));

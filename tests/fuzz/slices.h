@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/rpc/wire.h"
+#include "proto/transport/wire.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace halfpixel::fuzz {

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "core/pipeline/runner.h"
+#include "proto/transport/parse.h"
 #include "server/job/estimate.h"
-#include "server/job/runner.h"
 #include "server/rpc/assembler.h"
-#include "server/rpc/parse.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/meter.h"
 #include "tests/fuzz/slices.h"
@@ -63,7 +63,7 @@ void CompareWithProtobuf(std::string_view message, const v1::ResizeStreamRequest
 }
 
 StatusOr<rpc::Slices> Parse(const rpc::Slices& message, v1::ResizeStreamRequest& head) {
-  const int64_t limit = rpc::MaxItemBytes(job::Limits().max_boxes);
+  const int64_t limit = rpc::MaxItemBytes(Limits().max_boxes);
   const int64_t size = rpc::TotalSize(message);
   const Meter meter;
   StatusOr<rpc::Slices> data =
@@ -74,10 +74,10 @@ StatusOr<rpc::Slices> Parse(const rpc::Slices& message, v1::ResizeStreamRequest&
 
 // Reading an image file's headers is the target `image`'s matter.
 void Prepare(const v1::Item& item) {
-  static const auto runner = *job::Runner::Create({.backend = "scalar", .threads = 1});
-  const int64_t stated_bytes = job::EstimateDescriptionBytes(item);
+  static const auto runner = *pipeline::Runner::Create({.backend = "scalar", .threads = 1});
+  const int64_t stated_bytes = pipeline::EstimateDescriptionBytes(item);
   const Meter meter;
-  const StatusOr<job::Work> work = runner->Prepare(item, {});
+  const StatusOr<pipeline::Work> work = runner->Prepare(item, {});
   meter.RequireWithin("Prepare", stated_bytes, job::EstimateTimeToScan(stated_bytes));
   if (!work.ok()) RequireRefusal(work.status());
 }

@@ -74,13 +74,15 @@ def configure(run, prefix, tmp_path):
     return lambda *options: run(*call, *options)
 
 
-def test_a_cmake_project_uses_the_engine_and_the_client(run, configure, server, tmp_path):
+def test_a_cmake_project_uses_each_library(run, configure, server, tmp_path):
     configure()
     run("cmake", "--build", "build")
     assert str(ROOT) not in (tmp_path / "build/build.ninja").read_text()
     assert run("build/with_engine").split() == ["0", "1", "3", "4"]
     pixels = run("build/with_client", server.address, input=PHOTO.read_bytes(), text=False)
     assert pixels == thumbnail().tobytes()
+    assert run("build/with_pipeline", input=PHOTO.read_bytes(), text=False) == pixels
+    assert "grpc" not in run("ldd", "build/with_pipeline")
 
 
 def test_the_engine_needs_neither_grpc_nor_cuda(run, configure):
@@ -97,20 +99,45 @@ import halfpixel, numpy
 assert halfpixel.__file__.startswith(sys.prefix)
 assert (importlib.resources.files(halfpixel) / "py.typed").is_file()
 with halfpixel.local() as client:
-    numpy.save("small.npy", client.resize(sys.argv[1], preset="thumbnail"))
+    numpy.save("remote.npy", client.resize(sys.argv[1], preset="thumbnail"))
+try:
+    numpy.save("local.npy", halfpixel.resize(sys.argv[1], preset="thumbnail"))
+except halfpixel.UnavailableError as error:
+    assert "only halfpixel's client is installed" in str(error)
 print(importlib.metadata.version("halfpixel"))
 """
 
 
-def test_the_wheel_and_an_install_from_git_each_resize_a_photo(run, deb, tmp_path):
+def test_the_wheel_and_installs_from_git_each_resize_a_photo(run, deb, tmp_path):
     """In one environment, so that the dependencies are fetched once."""
     (wheel,) = ROOT.glob("dist/halfpixel-*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    pip = (sys.executable, "-m", "pip", "--python", "venv/bin/python")
-    for source in (wheel, f"git+{ROOT.as_uri()}#subdirectory=client/python"):
+    # pip builds in a clone under TMPDIR, where ccache then knows the files by their relative paths.
+    cached = ("env", f"TMPDIR={tmp_path}", f"CCACHE_BASEDIR={tmp_path}")
+    pip = (*cached, sys.executable, "-m", "pip", "--python", "venv/bin/python")
+    for source, outputs in (
+        (wheel, {"local.npy", "remote.npy"}),
+        (f"git+{ROOT.as_uri()}", {"local.npy", "remote.npy"}),
+        (f"git+{ROOT.as_uri()}#subdirectory=client/python", {"remote.npy"}),
+    ):
         run(*pip, "install", "--no-compile", source)
         version = run("venv/bin/python", "-c", SCRIPT, PHOTO)
         assert version == run("dpkg-deb", "--field", deb, "Version")
-        assert np.array_equal(np.load(tmp_path / "small.npy"), thumbnail())
-        (tmp_path / "small.npy").unlink()
+        assert {path.name for path in tmp_path.glob("*.npy")} == outputs
+        for name in outputs:
+            assert np.array_equal(np.load(tmp_path / name), thumbnail())
+            (tmp_path / name).unlink()
         run(*pip, "uninstall", "--yes", "halfpixel")
+
+
+def test_the_wheel_carries_its_libraries_and_their_notices(run, tmp_path):
+    (wheel,) = ROOT.glob("dist/halfpixel-*.whl")
+    run(sys.executable, "-m", "zipfile", "--extract", wheel, ".")
+    (module,) = tmp_path.glob("halfpixel/_native*.so")
+    found = re.findall(r"(lib[\w+]+)\S* => (\S+)", run("ldd", module))
+    outside = {name for name, path in found if not path.startswith(str(tmp_path))}
+    assert outside <= {"libc", "libgcc_s", "libm", "libstdc++", "libz"}
+    notices = " ".join(path.name for path in tmp_path.glob("*.dist-info/licenses/*"))
+    assert all(
+        name in notices for name in ("libjpeg", "libprotobuf", "libtbb", "nanobind", "Apache")
+    )

@@ -34,8 +34,8 @@ CASES = [
     {"size": 20, "quality": 30},
     {"color": "rgb", "background": [1, 2, 3], "range": [0, 1], "input_layout": "hwc"},
     {"sizes": [9, 7, 3], "input_layout": "hwc"},
-    {"size": 20, "like": "pillow@12"},
-    {"recipe": str(ROOT / "server/recipe/presets/mask.json"), "size": "8x4"},
+    {"size": 20, "like": "pillow@12", "flip": True},
+    {"recipe": str(ROOT / "core/recipe/presets/mask.json"), "size": "8x4"},
 ]
 BASE_KEYWORDS = {"node", "processor_class"}  # See test_recipes.py.
 
@@ -47,7 +47,7 @@ def to_flags(fields):
 
 
 def test_every_recipe_flag_is_a_keyword_and_has_a_case():
-    source = (ROOT / "server/recipe/flags.cc").read_text()
+    source = (ROOT / "core/recipe/flags.cc").read_text()
     flags = {flag.replace("-", "_") for flag in re.findall(r'"--([a-z-]+)"', source)}
     assert flags | {"format"} == set(halfpixel.Fields.__annotations__)
     assert flags | {"format"} == {name for case in CASES for name in case} | BASE_KEYWORDS

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/cuda/lower.h"
+#include "core/engine/cuda/lower.h"
 #include "tests/core/random_spec.h"
 
 namespace halfpixel::test {

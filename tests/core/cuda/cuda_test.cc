@@ -8,9 +8,9 @@
 #include <set>
 #include <thread>
 
-#include "core/cuda/lower.h"
-#include "core/cuda/offloader.h"
-#include "core/plan_state.h"
+#include "core/engine/cuda/lower.h"
+#include "core/engine/cuda/offloader.h"
+#include "core/engine/plan_state.h"
 #include "tests/core/cuda/cases.h"
 #include "tests/core/cuda/host_device.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/errors.h"
-#include "core/cuda/kernels/block.h"
+#include "core/engine/cuda/kernels/block.h"
 #include "tests/core/support.h"
 
 namespace halfpixel::test {

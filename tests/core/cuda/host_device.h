@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "core/cuda/device.h"
+#include "core/engine/cuda/device.h"
 
 namespace halfpixel::test {
 

@@ -16,10 +16,10 @@
 #include <thread>
 #include <vector>
 
-#include "server/job/buffer_pool.h"
+#include "core/pipeline/buffer_pool.h"
+#include "core/pipeline/resources.h"
 #include "server/job/intake.h"
 #include "server/job/pace.h"
-#include "server/job/resources.h"
 #include "server/job/seats.h"
 #include "server/job/strand.h"
 
@@ -334,7 +334,7 @@ TEST(Strand, RunsANestedTaskAfterTheCurrentOne) {
 }
 
 TEST(BufferPool, AlignsAndReusesBuffersOfEverySize) {
-  BufferPool pool(1 << 30, 1 << 30);
+  pipeline::BufferPool pool(1 << 30, 1 << 30);
   for (const size_t size : {1, 1000, 200'001, 5'000'001}) {
     Buffer buffer = pool.Take(size);
     ASSERT_EQ(buffer.size(), size);
@@ -346,7 +346,7 @@ TEST(BufferPool, AlignsAndReusesBuffersOfEverySize) {
 }
 
 TEST(BufferPool, KeepsWithinBothBounds) {
-  BufferPool pool(/*max_idle_bytes=*/3072, /*max_total_bytes=*/9216);
+  pipeline::BufferPool pool(/*max_idle_bytes=*/3072, /*max_total_bytes=*/9216);
   std::vector<Buffer> buffers(5);
   for (Buffer& buffer : buffers) buffer = pool.Take(1024);
   buffers.clear();
@@ -358,7 +358,7 @@ TEST(BufferPool, KeepsWithinBothBounds) {
 }
 
 TEST(BufferPool, GivesEachThreadItsOwnBuffer) {
-  BufferPool pool(1 << 16, 1 << 17);
+  pipeline::BufferPool pool(1 << 16, 1 << 17);
   OnEightThreads([&](std::minstd_rand& random) {
     const Buffer buffer = pool.Take(1 + random() % 20'000);
     const auto mark = static_cast<char>(random());
@@ -381,16 +381,16 @@ class Cgroup : public testing::Test {
 };
 
 TEST_F(Cgroup, Version2TakesTheTightestAncestor) {
-  const int processors = UsableCpus(root_);
+  const int processors = pipeline::UsableCpus(root_);
   Write("/proc/self/cgroup", "0::/pod/app");
   Write("/sys/fs/cgroup/pod/app/cpu.max", "max 100000");
   Write("/sys/fs/cgroup/pod/app/memory.max", "max");
   Write("/sys/fs/cgroup/pod/cpu.max", "110000 100000");
   Write("/sys/fs/cgroup/pod/memory.max", "5000000");
-  EXPECT_EQ(UsableCpus(root_), std::min(processors, 2));
-  EXPECT_EQ(UsableMemoryBytes(root_), 5'000'000);
+  EXPECT_EQ(pipeline::UsableCpus(root_), std::min(processors, 2));
+  EXPECT_EQ(pipeline::UsableMemoryBytes(root_), 5'000'000);
   Write("/sys/fs/cgroup/cpu.max", "50000 100000");
-  EXPECT_EQ(UsableCpus(root_), 1);
+  EXPECT_EQ(pipeline::UsableCpus(root_), 1);
 }
 
 TEST_F(Cgroup, Version1InAContainer) {
@@ -398,8 +398,8 @@ TEST_F(Cgroup, Version1InAContainer) {
   Write("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000");
   Write("/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000");
   Write("/sys/fs/cgroup/memory/memory.limit_in_bytes", "7000000");
-  EXPECT_EQ(UsableCpus(root_), 1);
-  EXPECT_EQ(UsableMemoryBytes(root_), 7'000'000);
+  EXPECT_EQ(pipeline::UsableCpus(root_), 1);
+  EXPECT_EQ(pipeline::UsableMemoryBytes(root_), 7'000'000);
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
-"""The client of halfpixel-server, which resizes images and tensors exactly.
+"""Resizes images and tensors into exactly what a model expects, in this process or on a server.
 
-with halfpixel.Client("127.0.0.1:50051") as client:
-    tensor = client.resize("photo.jpg", preset="imagenet")
+tensor = halfpixel.resize("photo.jpg", preset="imagenet")
 """
 
-from halfpixel._async_client import AsyncClient
-from halfpixel._client import Client
+import importlib
+from typing import TYPE_CHECKING
+
 from halfpixel._errors import (
     DeadlineExceededError,
     Error,
@@ -22,8 +22,23 @@ from halfpixel._errors import (
 from halfpixel._fields import Fields
 from halfpixel._geometry import Axis, Geometry
 from halfpixel._inputs import Item
-from halfpixel._local import local
+from halfpixel._resizer import Resizer, explain, resize
 from halfpixel._results import Explanation, Result
+from halfpixel._training import RandomResizedCrop
+
+if TYPE_CHECKING:
+    from halfpixel._async_client import AsyncClient
+    from halfpixel._client import Client
+    from halfpixel._local import local
+else:
+    # These import grpc, which is slow to load and of no use in process.
+    _MODULES = {"AsyncClient": "_async_client", "Client": "_client", "local": "_local"}
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
 
 __version__ = "0.1.0"
 
@@ -42,10 +57,14 @@ __all__ = [
     "InvalidInputError",
     "InvalidRecipeError",
     "Item",
+    "RandomResizedCrop",
     "RecipeWarning",
+    "Resizer",
     "ResourceExhaustedError",
     "Result",
     "UnauthenticatedError",
     "UnavailableError",
+    "explain",
     "local",
+    "resize",
 ]

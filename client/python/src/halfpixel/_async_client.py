@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from halfpixel import _fork
 from halfpixel._async_stream import AsyncStream
 from halfpixel._backlog import Backlog
-from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, Steps, T, check_map, deliver
+from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, deliver
 from halfpixel._channel import AsyncChannel
 from halfpixel._fields import ArrayFields, Fields
 from halfpixel._requests import Order, Request
 from halfpixel._results import Explanation, Result
 from halfpixel._retry import Deadline, Retries, checked_timeout
+from halfpixel._steps import Steps, T, check_map
 from halfpixel.v1.recipe_pb2 import Recipe
 from halfpixel.v1.resizer_pb2 import GetServerInfoResponse
 

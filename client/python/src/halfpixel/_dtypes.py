@@ -18,6 +18,8 @@ _NUMBERS: dict[str, int] = {
     if value.name not in ("DATA_TYPE_UNSPECIFIED", "DATA_TYPE_STRING")
 }
 _NAMES = {number: name for name, number in _NUMBERS.items()}
+# The types that NumPy has by itself, in the machine's byte order.
+NATIVE_NUMBERS = {np.dtype(name): number for name, number in _NUMBERS.items() if name != "bfloat16"}
 _SHORT_NAMES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16", "u8": "uint8"}
 
 

@@ -5,8 +5,6 @@ import warnings
 from types import FrameType
 from typing import Any
 
-import grpc
-
 from halfpixel._field_names import with_keywords
 
 
@@ -52,7 +50,7 @@ class MissingInputError(InvalidInputError, FileNotFoundError):
 
 
 class ResourceExhaustedError(Error):
-    """The item is over one of the server's limits."""
+    """The item is over a limit."""
 
     code = "RESOURCE_EXHAUSTED"
     reason = "LIMIT_EXCEEDED"
@@ -114,7 +112,17 @@ _BY_CODE: dict[str, type[Error]] = {
 # What gRPC says, as UNKNOWN or INTERNAL, of a call that ended with no status from the server:
 # behind a proxy whose replica died, or when grpc.aio fails to write.
 _CUT_SHORT = ("No status received", "Stream removed", "RST_STREAM", "Internal error from Core")
-_CODE_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
+# By number. grpc has them too, but only a client imports it.
+_CODE_NAMES = dict(
+    enumerate(
+        (
+            *("OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND"),
+            *("ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"),
+            *("ABORTED", "OUT_OF_RANGE", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"),
+            "UNAUTHENTICATED",
+        )
+    )
+)
 
 
 def _typed(code: str, reason: str, message: str) -> Error:

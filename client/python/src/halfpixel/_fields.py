@@ -60,6 +60,7 @@ class ArrayFields(TypedDict, total=False):
     allow_truncated: bool | None
     fast_jpeg: bool | None
 
+    flip: bool | None
     crop: Size | None
     pad: Size | None
     pad_value: ArrayLike | None
@@ -274,6 +275,13 @@ def complete(overrides: Recipe, given: Mapping[str, Any], base: Recipe) -> None:
         _set(overrides, name, given[name], f"{own or inherited}.antialias", read)
     if "quality" in given and not (overrides.output.format or base.output.format):
         overrides.output.format = FORMAT_SAME
+
+
+def to_flip(flip: Any) -> bool:
+    try:
+        return _switch(flip)
+    except (TypeError, ValueError):
+        raise InvalidRecipeError(f"flip={flip!r}: it is not True or False") from None
 
 
 def to_boxes(box: Any) -> tuple[list[Box], bool]:

@@ -22,10 +22,11 @@ _HEADER_BYTES = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """An input with its own `box`, for `map`."""
+    """An input with its own `box` and `flip`, for `map`."""
 
     source: object
-    box: ArrayLike | None
+    box: ArrayLike | None = None
+    flip: bool | None = None
 
 
 @dataclass(frozen=True)

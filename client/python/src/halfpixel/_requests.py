@@ -1,11 +1,11 @@
 """An item as the messages of ResizeStream."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from halfpixel import _fields, _inputs, _wire
-from halfpixel._errors import Error, InputWarning, warn
+from halfpixel._errors import Error
 from halfpixel._inputs import Item, Payload
 from halfpixel._results import Answer
 from halfpixel.v1 import resizer_pb2 as pb
@@ -42,10 +42,7 @@ class Request:
         assert self.outcome is not None
         if isinstance(self.outcome, Error):
             return _inputs.name_in(self.outcome, self.path)
-        if not details:  # Otherwise the results hold them.
-            for warning in self.outcome.warnings:
-                warn(f"{self.path}: {warning}" if self.path else warning, InputWarning)
-        values = self.outcome.results() if details else self.outcome.outputs()
+        values = self.outcome.values(details, self.path)
         return values if self.wants_list else values[0]
 
 
@@ -65,9 +62,15 @@ class Order:
     def for_input(self, source: object) -> tuple["Order", object]:
         if not isinstance(source, Item):
             return self, source
-        if source.box is None:
-            return self, source.source
-        return Order(self.recipe, *_fields.to_boxes(source.box)), source.source
+        order = self
+        if source.box is not None:
+            order = Order(self.recipe, *_fields.to_boxes(source.box))
+        if source.flip is not None:
+            recipe = pb.Item()
+            recipe.CopyFrom(self.recipe)
+            recipe.flip = _fields.to_flip(source.flip)
+            order = replace(order, recipe=recipe)
+        return order, source.source
 
     def request(
         self, source: object, number: int = 0, timeout: float | None = None, detach: bool = False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel import _dtypes, _geometry
-from halfpixel._errors import bad_answer
+from halfpixel._errors import InputWarning, bad_answer, warn
 from halfpixel._field_names import with_keywords
 from halfpixel._geometry import Geometry
 from halfpixel.v1 import resizer_pb2 as pb
@@ -16,13 +16,13 @@ from halfpixel.v1.recipe_pb2 import FORMAT_TENSOR, Recipe
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """An output, with what the server says about it."""
+    """An output, with what is known about it."""
 
     data: Any  # An array, or the bytes of an image file.
     geometry: Geometry
     backend: str
     warnings: tuple[str, ...]
-    timings: dict[str, float]  # The item's seconds on the server: "total", and each stage's.
+    timings: dict[str, float]  # The item's seconds: "total", and each stage's.
 
 
 @dataclass(frozen=True)
@@ -108,10 +108,6 @@ class Answer:
     def complete(self) -> bool:
         return not any(output.room for output in self._outputs)
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return tuple(map(with_keywords, self._head.result.warnings))
-
     def append(self, data: memoryview) -> None:
         while data:
             if self._filling == len(self._outputs):
@@ -119,17 +115,23 @@ class Answer:
             data = self._outputs[self._filling].take(data)
             self._filling += bool(data)
 
-    def outputs(self) -> list[Any]:
-        return [output.data for output in self._outputs]
+    def values(self, details: bool, path: str | None) -> list[Any]:
+        return for_caller(self._head, [output.data for output in self._outputs], details, path)
 
-    def results(self) -> list[Result]:
-        result = self._head.result
-        timings = {
-            field.name: duration.ToNanoseconds() / 1e9
-            for field, duration in self._head.timings.ListFields()
-        }
-        shared = (result.backend, self.warnings, timings)
-        return [
-            Result(output.data, _geometry.from_proto(info.geometry), *shared)
-            for output, info in zip(self._outputs, result.outputs, strict=True)
-        ]
+
+def for_caller(
+    head: pb.ResizeStreamResponse, outputs: list[Any], details: bool, path: str | None
+) -> list[Any]:
+    """With `details`, Results, which hold the warnings. Otherwise `outputs`, after warning."""
+    warnings = tuple(map(with_keywords, head.result.warnings))
+    if not details:
+        for warning in warnings:
+            warn(f"{path}: {warning}" if path else warning, InputWarning)
+        return outputs
+    timings = {
+        field.name: duration.ToNanoseconds() / 1e9 for field, duration in head.timings.ListFields()
+    }
+    return [
+        Result(output, _geometry.from_proto(info.geometry), head.result.backend, warnings, timings)
+        for output, info in zip(outputs, head.result.outputs, strict=True)
+    ]

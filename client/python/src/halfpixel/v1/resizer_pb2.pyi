@@ -131,18 +131,20 @@ class ImportRecipeResponse(_message.Message):
     def __init__(self, recipe: _Optional[_Union[_recipe_pb2.Recipe, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ["boxes", "overrides", "preset", "recipe", "tensor"]
+    __slots__ = ["boxes", "flip", "overrides", "preset", "recipe", "tensor"]
     BOXES_FIELD_NUMBER: _ClassVar[int]
+    FLIP_FIELD_NUMBER: _ClassVar[int]
     OVERRIDES_FIELD_NUMBER: _ClassVar[int]
     PRESET_FIELD_NUMBER: _ClassVar[int]
     RECIPE_FIELD_NUMBER: _ClassVar[int]
     TENSOR_FIELD_NUMBER: _ClassVar[int]
     boxes: _containers.RepeatedCompositeFieldContainer[Box]
+    flip: bool
     overrides: _recipe_pb2.Recipe
     preset: str
     recipe: _recipe_pb2.Recipe
     tensor: _tensor_pb2.TensorInfo
-    def __init__(self, tensor: _Optional[_Union[_tensor_pb2.TensorInfo, _Mapping]] = ..., preset: _Optional[str] = ..., recipe: _Optional[_Union[_recipe_pb2.Recipe, _Mapping]] = ..., overrides: _Optional[_Union[_recipe_pb2.Recipe, _Mapping]] = ..., boxes: _Optional[_Iterable[_Union[Box, _Mapping]]] = ...) -> None: ...
+    def __init__(self, tensor: _Optional[_Union[_tensor_pb2.TensorInfo, _Mapping]] = ..., preset: _Optional[str] = ..., recipe: _Optional[_Union[_recipe_pb2.Recipe, _Mapping]] = ..., overrides: _Optional[_Union[_recipe_pb2.Recipe, _Mapping]] = ..., boxes: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., flip: bool = ...) -> None: ...
 
 class ItemStart(_message.Message):
     __slots__ = ["id", "item", "timeout", "total_bytes"]

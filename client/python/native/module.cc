@@ -1,0 +1,236 @@
+// halfpixel._native: the pipeline for Python. Messages cross as bytes, since Python has a protobuf
+// runtime of its own. _native.pyi describes the interface.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/base/errors.h"
+#include "core/pipeline/messages.h"
+#include "halfpixel/pipeline.h"
+
+namespace halfpixel::python {
+namespace {
+
+namespace nb = nanobind;
+using Clock = std::chrono::steady_clock;
+using Boxes = std::vector<std::array<double, 4>>;
+
+std::atomic<int> calls_without_gil = 0;
+
+// A child must not inherit a lock that a call holds. The forking thread has the GIL, so no call can
+// start while it waits.
+void WaitForCalls() {
+  while (calls_without_gil > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+[[noreturn]] void Raise(const Status& status) {
+  const std::string& text = status.message();
+  const nb::object message =
+      nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  const nb::object error =
+      nb::module_::import_("halfpixel._errors")
+          .attr("from_item")(static_cast<int>(status.code()), status.reason().c_str(), message);
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+  throw nb::python_error();
+}
+
+// Gives the value of the StatusOr that `call` returns, or raises its error.
+template <typename Call>
+auto WithoutGil(const Call& call) {
+  ++calls_without_gil;
+  PyThreadState* const thread = PyEval_SaveThread();
+  auto result = pipeline::Guarded(call);
+  --calls_without_gil;
+  PyEval_RestoreThread(thread);
+  if (!result.ok()) Raise(result.status());
+  return *std::move(result);
+}
+
+// The bytes of any contiguous buffer, which cannot be resized or freed meanwhile.
+class Borrowed {
+ public:
+  explicit Borrowed(nb::handle object) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() { PyBuffer_Release(&view_); }
+
+  std::string_view chars() const {
+    return {static_cast<const char*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+template <typename Message>
+Message Parse(const nb::bytes& bytes) {
+  Message message;
+  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    Raise(InvalidInput("the request is not a ", message.GetTypeName()));
+  }
+  return message;
+}
+
+nb::bytes Serialize(const google::protobuf::MessageLite& message) {
+  const std::string bytes = message.SerializeAsString();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+// Never destroyed: at exit, other threads may still be inside it.
+const Pipeline& SharedPipeline() {
+  static const Pipeline* const shared = [] {
+    StatusOr<std::unique_ptr<Pipeline>> created = Pipeline::Create();
+    if (!created.ok()) Raise(created.status());
+    return created->release();
+  }();
+  return *shared;
+}
+
+nb::bytes Explain(const nb::bytes& request_bytes) {
+  const auto request = Parse<v1::ExplainRequest>(request_bytes);
+  const Pipeline& pipeline = SharedPipeline();
+  return Serialize(WithoutGil([&] { return pipeline.Explain(request.item(), request.data()); }));
+}
+
+nb::bytes ImportRecipe(const nb::bytes& request_bytes) {
+  const auto request = Parse<v1::ImportRecipeRequest>(request_bytes);
+  return Serialize(WithoutGil([&] { return Pipeline::Import(request); }));
+}
+
+// An image file's bytes; or a tensor's, with its type and shape.
+nb::object ToPython(const v1::OutputInfo& info, Buffer data) {
+  if (info.format() != v1::FORMAT_TENSOR) return nb::bytes(data.chars().data(), data.size());
+  auto owned = std::make_unique<Buffer>(std::move(data));
+  const std::span<std::byte> bytes = owned->bytes();
+  const nb::capsule owner(owned.get(),
+                          [](void* buffer) noexcept { delete static_cast<Buffer*>(buffer); });
+  static_cast<void>(owned.release());
+  nb::list shape;
+  for (const int64_t length : info.tensor().shape()) shape.append(length);
+  return nb::make_tuple(nb::ndarray<nb::numpy, uint8_t>(bytes.data(), {bytes.size()}, owner),
+                        static_cast<int>(info.tensor().dtype()), shape);
+}
+
+// One recipe, expanded once, for any number of inputs.
+class Task {
+ public:
+  explicit Task(const nb::bytes& item) : pipeline_(SharedPipeline()) {
+    const auto given = Parse<v1::Item>(item);
+    *item_.mutable_recipe() = WithoutGil([&] { return pipeline_.Expand(given); });
+  }
+
+  nb::bytes recipe() const { return Serialize(item_.recipe()); }
+
+  nb::bytes Describe(nb::handle data, int dtype, Shape shape) const {
+    const Borrowed input(data);
+    const Input description{dtype, std::move(shape)};
+    return Serialize(WithoutGil([&] { return Prepare(description, input.chars()); }).result());
+  }
+
+  nb::tuple Run(nb::handle data, int dtype, Shape shape, Boxes boxes, bool flip,
+                std::optional<double> timeout, bool details) {
+    const Clock::time_point start = Clock::now();
+    const Borrowed borrowed(data);
+    Input input{dtype, std::move(shape), std::move(boxes), flip};
+    std::optional<PreparedItem> prepared = input == last_tensor_ ? last_prepared_ : std::nullopt;
+    const auto check_time = [&]() -> Status {
+      if (!timeout || std::chrono::duration<double>(Clock::now() - start).count() <= *timeout)
+        return {};
+      return {StatusCode::kDeadlineExceeded, "TIMEOUT", "the timeout has passed"};
+    };
+    Outputs outputs = WithoutGil([&]() -> StatusOr<Outputs> {
+      std::string_view bytes = borrowed.chars();
+      std::string aligned;
+      if (dtype != 0 &&
+          reinterpret_cast<uintptr_t>(bytes.data()) % ElementSize(DType{dtype}) != 0) {
+        bytes = aligned = bytes;
+      }
+      if (!prepared) {
+        HP_ASSIGN_OR_RETURN(prepared, Prepare(input, bytes));
+      }
+      return pipeline_.Run(*prepared, bytes, std::cref(check_time));
+    });
+    if (dtype != 0) {
+      last_tensor_ = std::move(input);
+      last_prepared_ = std::move(prepared);
+    }
+
+    nb::list values;
+    for (int i = 0; i < outputs.result.outputs_size(); ++i) {
+      values.append(ToPython(outputs.result.outputs(i), std::move(outputs.data[i])));
+    }
+    if (!details && outputs.result.warnings().empty()) return nb::make_tuple(values, nb::none());
+    v1::ResizeStreamResponse head;
+    *head.mutable_result() = std::move(outputs.result);
+    *head.mutable_timings() = pipeline::ToProto(outputs.timings);
+    return nb::make_tuple(values, Serialize(head));
+  }
+
+ private:
+  struct Input {
+    int dtype = 0;  // 0 for an image file.
+    Shape shape;
+    Boxes boxes;
+    bool flip = false;
+
+    bool operator==(const Input&) const = default;
+  };
+
+  StatusOr<PreparedItem> Prepare(const Input& input, std::string_view bytes) const {
+    v1::Item item = item_;
+    if (input.dtype != 0) {
+      item.mutable_tensor()->set_dtype(static_cast<v1::DataType>(input.dtype));
+      item.mutable_tensor()->mutable_shape()->Add(input.shape.begin(), input.shape.end());
+    }
+    for (const auto& [x0, y0, x1, y1] : input.boxes) {
+      v1::Box& box = *item.add_boxes();
+      box.set_x0(x0);
+      box.set_y0(y0);
+      box.set_x1(x1);
+      box.set_y1(y1);
+    }
+    item.set_flip(input.flip);
+    return pipeline_.Prepare(item, bytes);
+  }
+
+  const Pipeline& pipeline_;
+  v1::Item item_;
+  // Frames and batches come in one shape, which is then checked and planned once. Guarded by the
+  // GIL.
+  std::optional<Input> last_tensor_;
+  std::optional<PreparedItem> last_prepared_;
+};
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+  pthread_atfork(WaitForCalls, nullptr, nullptr);
+  nb::set_leak_warnings(false);  // A cached Resizer lives until the process ends.
+  module.def("GetServerInfo",
+             [](const nb::bytes&) { return Serialize(SharedPipeline().Describe()); });
+  module.def("Explain", Explain);
+  module.def("ImportRecipe", ImportRecipe);
+  nb::class_<Task>(module, "Task")
+      .def(nb::init<const nb::bytes&>())
+      .def("recipe", &Task::recipe)
+      .def("describe", &Task::Describe)
+      .def("run", &Task::Run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg());
+}
+
+}  // namespace halfpixel::python

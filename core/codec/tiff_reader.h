@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/codec/decoder.h"
+#include "core/codec/tiff_file.h"
+#include "core/codec/tiff_page.h"
+
+namespace halfpixel::codec {
+
+// Reads a page's samples. libtiff decompresses them, and sees a directory of only the tags that
+// this takes. The arguments must outlive it.
+class TiffReader {
+ public:
+  TiffReader(const TiffPage& page, Decoder& decoder, RowSink& sink)
+      : page_(page), decoder_(decoder), sink_(sink) {}
+
+  // The rows in each band but the last.
+  static int64_t BandRows(const TiffPage& page);
+
+  // The most that it allocates. Fails if the chunks would take far more work than their size.
+  static StatusOr<int64_t> WorkingBytes(const TiffPage& page);
+
+  Status Start();
+
+  // Gives all the samples of each pixel, in whole bytes of this machine's order. YCbCr becomes RGB.
+  Status ReadBand(int64_t y, int64_t rows, uint8_t* band);
+
+ private:
+  Status CopyRows(int64_t x, int64_t y, int plane, int64_t rows);
+  Status Decompress(int64_t x, int64_t y, int plane, int64_t rows);
+  StatusOr<bool> DecompressByRow(int64_t y, int plane, int64_t rows);
+  Status ReadAsRgba(int64_t y, int64_t rows, uint8_t* band);
+  Status Judge(bool succeeded, bool is_cut);
+
+  const TiffPage& page_;
+  Decoder& decoder_;
+  RowSink& sink_;
+  TiffFile file_;
+  std::vector<uint8_t> chunk_;
+  std::string reversed_;
+  bool has_predictor_ = false;
+};
+
+}  // namespace halfpixel::codec

@@ -1,0 +1,101 @@
+#include "core/engine/cpu/output.h"
+
+#include <cstring>
+
+#include "core/base/constants.h"
+#include "core/engine/kernels/scalar/scalar.h"
+
+namespace halfpixel::internal {
+namespace {
+
+// Strides are in elements. An input stride of 0 repeats one element.
+void CopyStrided(const std::byte* in, size_t in_stride, std::byte* out, int64_t out_stride,
+                 int64_t count, size_t element_bytes) {
+  WithConstant<1, 2, 4, 8>(element_bytes, [&](auto bytes) {
+    for (int64_t i = 0; i < count; ++i) {
+      std::memcpy(out + i * out_stride * static_cast<int64_t>(bytes), in + i * in_stride * bytes,
+                  bytes);
+    }
+  });
+}
+
+void CopyToPatches(const PatchLayout& patches, Range columns, const std::byte* in, size_t bytes,
+                   std::byte* out) {
+  for (int64_t x = columns.begin; x < columns.end;) {
+    const int64_t run = std::min(patches.size - x % patches.size, columns.end - x);
+    for (int64_t frame = 0; frame < patches.frames; ++frame) {
+      const int64_t offset = patches.ColumnOffset(x) + frame * patches.size * patches.size;
+      std::memcpy(out + offset * bytes, in + (x - columns.begin) * bytes, run * bytes);
+    }
+    x += run;
+  }
+}
+
+void FillRun(const Fill& fill, Fill::Extent run, std::byte* out) {
+  constexpr int64_t kSeed = 256;  // Elements written one by one; longer runs are copies of them.
+  const size_t bytes = fill.element_bytes;
+  const int64_t seed = run.stride == 1 ? std::min(run.length, kSeed) : run.length;
+  CopyStrided(fill.value.data(), 0, out, run.stride, seed, bytes);
+  for (int64_t done = seed; done < run.length; done += seed) {
+    std::memcpy(out + done * bytes, out, std::min(seed, run.length - done) * bytes);
+  }
+}
+
+}  // namespace
+
+void DeliverRow(const Program& program, const Schedule& schedule, const KernelTable& kernels,
+                const Band& band, const std::byte* row, size_t channel, std::byte* spare,
+                std::byte* target) {
+  const Delivery& delivery = schedule.delivery;
+  const auto bytes = static_cast<int64_t>(SampleBytes(program.output));
+  const int64_t samples = band.outputs.size() * program.inner.length / delivery.segments;
+  if (delivery.splits) {
+    // One gain for all channels repeats through the pattern's slack.
+    const GainPattern<float> pattern = std::get<Gains<float>>(schedule.gains).For(0);
+    return kernels.normalize_planes(reinterpret_cast<const uint8_t*>(row), delivery.segments,
+                                    pattern.gain, pattern.bias,
+                                    reinterpret_cast<float*>(target) + band.outputs.begin,
+                                    program.inner.output_stride, samples);
+  }
+  const bool contiguous = delivery.stride == 1 && !program.patches;
+  for (int64_t segment = 0; segment < delivery.segments; ++segment) {
+    const std::byte* in = row + segment * samples * SampleBytes(program.sample);
+    std::byte* out = target + bytes * (band.outputs.begin * program.x.output_stride +
+                                       segment * program.inner.output_stride + delivery.offset);
+    if (!program.normalization.empty()) {
+      const size_t pattern = program.inner.is_channel ? segment : channel;
+      std::byte* normalized = contiguous ? out : spare;
+      if (const auto* gains = std::get_if<Gains<float>>(&schedule.gains)) {
+        kernels.normalize(in, program.sample, gains->For(pattern), program.output, normalized,
+                          samples);
+      } else {
+        scalar::Normalize(in, program.sample, std::get<Gains<double>>(schedule.gains).For(pattern),
+                          program.output, normalized, samples);
+      }
+      in = normalized;
+    }
+    if (program.patches) {
+      CopyToPatches(*program.patches, band.outputs, in, bytes, out);
+    } else if (!contiguous) {
+      CopyStrided(in, 1, out, delivery.stride, samples, bytes);
+    } else if (in != out) {
+      std::memcpy(out, in, samples * bytes);
+    }
+  }
+}
+
+void WriteFill(const Fill& fill, std::byte* output) {
+  const size_t outer_rank = fill.extents.size() - 1;
+  int64_t runs = 1;
+  for (size_t i = 0; i < outer_rank; ++i) runs *= fill.extents[i].length;
+  for (int64_t run = 0; run < runs; ++run) {
+    int64_t offset = fill.offset;
+    int64_t rest = run;
+    for (size_t i = outer_rank; i-- > 0; rest /= fill.extents[i].length) {
+      offset += rest % fill.extents[i].length * fill.extents[i].stride;
+    }
+    FillRun(fill, fill.extents.back(), output + offset * fill.element_bytes);
+  }
+}
+
+}  // namespace halfpixel::internal

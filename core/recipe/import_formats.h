@@ -1,0 +1,29 @@
+// One importer for each kind of document. Import tells them apart.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "core/recipe/import.h"
+#include "core/recipe/validate.h"
+
+namespace halfpixel::recipe {
+
+// Whether the overrides make the document's own sizes or scales needless.
+inline bool GivesSize(const v1::Recipe& overrides) {
+  return HasSpatialResize(overrides) || !overrides.onnx().sizes().empty() ||
+         !overrides.onnx().scales().empty();
+}
+
+bool IsHuggingFaceConfig(const nlohmann::json& document, const std::string& processor_class);
+StatusOr<Imported> ImportHuggingFace(const nlohmann::json& document,
+                                     const std::string& processor_class);
+
+bool IsPaddleOperator(const nlohmann::json& document);
+StatusOr<Imported> ImportPaddle(const nlohmann::json& document, const v1::Recipe& overrides);
+
+bool LooksLikeOnnx(std::string_view document);
+StatusOr<Imported> ImportOnnx(std::string_view document, const ImportOptions& options);
+
+}  // namespace halfpixel::recipe

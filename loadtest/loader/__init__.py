@@ -1,0 +1,1 @@
+"""Python in process, beside torchvision. `./run bench-python` runs it."""

@@ -1,0 +1,1 @@
+halfpixel_test(pipeline_test SOURCES pipeline_test.cc LIBRARIES halfpixel_pipeline)
