@@ -14,10 +14,6 @@
 namespace halfpixel {
 namespace {
 
-using kGiB;
-using kKiB;
-using kMiB;
-
 struct Unit {
   std::string_view suffix;
   int64_t factor;
