@@ -42,7 +42,6 @@ const char* SniffUnsupported(std::string_view head);
 enum class Color {
   kKeep,     // The file's channels, in RGB(A) order, and its depth. Palette and CMYK become RGB(A).
   kRgb,      // uint8, without alpha.
-  kBgr,      // As kRgb, reversed.
   kGray,     // As kRgb, then Pillow's convert("L").
   kIndices,  // As kKeep, but a palette image gives one channel of indices.
   kOpaque,   // As kKeep, but 8-bit pixels lose their alpha.
@@ -98,9 +97,7 @@ struct IccProfile {
 
 struct ImageInfo {
   Format format = Format::kJpeg;
-  TensorInfo tensor;        // What Decode writes with the same options: oriented, [H, W, C].
-  int64_t full_height = 0;  // Oriented, but before `jpeg_scale_denominator`.
-  int64_t full_width = 0;
+  TensorInfo tensor;  // What Decode writes with the same options: oriented, [H, W, C].
   // The EXIF orientation that Decode applies, 1 to 8. 1 with `ignore_orientation`.
   int orientation = 1;
   bool has_alpha = false;   // The last channel of `tensor` is alpha, not premultiplied.

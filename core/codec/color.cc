@@ -42,19 +42,18 @@ Rgb Blend(Rgb color, unsigned alpha, Rgb background) {
   return color;
 }
 
-// Writes grey, RGB or BGR. `read(i)` gives pixel i.
+// Writes grey or RGB. `read(i)` gives pixel i.
 template <typename Read>
 void WriteOpaque(const Read& read, int64_t count, Model to, uint8_t* out) {
   if (to == Model::kGray) {
     for (int64_t i = 0; i < count; ++i) out[i] = Luma(read(i));
     return;
   }
-  const int red = to == Model::kBgr ? 2 : 0;
   for (int64_t i = 0; i < count; ++i, out += 3) {
     const Rgb rgb = read(i);
-    out[red] = rgb[0];
+    out[0] = rgb[0];
     out[1] = rgb[1];
-    out[2 - red] = rgb[2];
+    out[2] = rgb[2];
   }
 }
 
@@ -118,7 +117,7 @@ StatusOr<PixelLayout> ConvertedLayout(const PixelLayout& from, const DecodeOptio
                          " samples; give the two that are black and white, such as 0,255");
   }
   if (color == Color::kGray) return PixelLayout{Model::kGray, 1};
-  return PixelLayout{color == Color::kBgr ? Model::kBgr : Model::kRgb, 3};
+  return PixelLayout{Model::kRgb, 3};
 }
 
 PixelConverter::PixelConverter(const PixelLayout& from, const Palette& palette,

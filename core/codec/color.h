@@ -26,9 +26,7 @@ struct PixelLayout {
 PixelLayout LayoutOfChannels(int channels, DType dtype);
 
 // Whether `color` asks for a picture of its own channels, whatever the file's are.
-inline bool IsRgbOrGray(Color color) {
-  return color == Color::kRgb || color == Color::kBgr || color == Color::kGray;
-}
+inline bool IsRgbOrGray(Color color) { return color == Color::kRgb || color == Color::kGray; }
 
 // What `color` and `range` make of such pixels.
 StatusOr<PixelLayout> ConvertedLayout(const PixelLayout& from, const DecodeOptions& options);

@@ -82,13 +82,8 @@ ImageInfo Describe(OpenImage image) {
   ImageInfo info;
   info.format = image.format;
   info.tensor = {image.layout.dtype, {header.height, header.width, image.layout.channels}};
-  info.full_height = header.full_height;
-  info.full_width = header.full_width;
   info.orientation = header.orientation;
-  if (SwapsSides(header.orientation)) {
-    std::swap(info.tensor.shape[0], info.tensor.shape[1]);
-    std::swap(info.full_height, info.full_width);
-  }
+  if (SwapsSides(header.orientation)) std::swap(info.tensor.shape[0], info.tensor.shape[1]);
   info.is_palette = header.layout.model == Model::kPalette;
   info.is_bilevel = header.is_bilevel;
   info.gives_rows = GivesRows(header);

@@ -55,8 +55,8 @@ Status Decoder::SetSides(int64_t width, int64_t height, Header& header) const {
     return LimitExceeded("image: ", width, "x", height, " is ", width * height,
                          " pixels, over the limit of ", max_pixels);
   }
-  header.width = header.full_width = width;
-  header.height = header.full_height = height;
+  header.width = width;
+  header.height = height;
   return {};
 }
 

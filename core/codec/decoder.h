@@ -22,8 +22,6 @@ inline constexpr const char* kTruncated = "the file is truncated";
 struct Header {
   int64_t width = 0;  // Of the rows that the decoder gives.
   int64_t height = 0;
-  int64_t full_width = 0;  // Of the file, which differs for a scaled JPEG.
-  int64_t full_height = 0;
   int64_t band_rows = kBandRows;  // The most rows that it reserves at once.
   PixelLayout layout;
   Palette palette;
@@ -80,7 +78,7 @@ class Decoder {
   // Reports pixels that are missing or damaged: an error, or with `allow_truncated` a warning.
   Status DamagedPixels(std::string_view cause);
 
-  // Enforces the limits and then sets all the header's sides. Sizes computed from sides that passed
+  // Enforces the limits and then sets the header's sides. Sizes computed from sides that passed
   // cannot overflow.
   Status SetSides(int64_t width, int64_t height, Header& header) const;
 

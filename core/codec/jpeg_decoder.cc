@@ -104,9 +104,8 @@ class JpegDecoder final : public Decoder, private RowSource {
       jpeg_read_header(&info_, TRUE);
       has_many_scans_ = jpeg_has_multiple_scans(&info_);
       info_.buffered_image = has_many_scans_;
-      if (info_.out_color_space == JCS_RGB || info_.out_color_space == JCS_GRAYSCALE) {
-        if (options().color == Color::kRgb) info_.out_color_space = JCS_RGB;
-        if (options().color == Color::kBgr) info_.out_color_space = JCS_EXT_BGR;
+      if (info_.out_color_space == JCS_GRAYSCALE && options().color == Color::kRgb) {
+        info_.out_color_space = JCS_RGB;
       }
       info_.scale_denom = options().jpeg_scale_denominator;
       jpeg_calc_output_dimensions(&info_);
@@ -119,8 +118,6 @@ class JpegDecoder final : public Decoder, private RowSource {
         return PixelLayout{Model::kGray, 1};
       case JCS_RGB:
         return PixelLayout{Model::kRgb, 3};
-      case JCS_EXT_BGR:
-        return PixelLayout{Model::kBgr, 3};
       case JCS_CMYK:
         return PixelLayout{Model::kCmyk, 4};
       default:

@@ -23,7 +23,7 @@ constexpr int64_t kProbeBytes = 3 << 20;
 constexpr std::chrono::nanoseconds kTimePerByte(8);
 
 codec::DecodeOptions OptionsOf(uint8_t bits) {
-  codec::DecodeOptions options = {.color = static_cast<codec::Color>((bits & 7) % 6),
+  codec::DecodeOptions options = {.color = static_cast<codec::Color>((bits & 7) % 5),
                                   .ignore_orientation = (bits & 8) != 0,
                                   .allow_truncated = (bits & 16) != 0,
                                   .jpeg_scale_denominator = 1 << (bits >> 6)};
@@ -76,8 +76,9 @@ void Check(std::string_view file, const codec::DecodeOptions& options) {
   const int64_t size = *ByteSize(info->tensor);
   if (size > kMaxPixelBytes || info->working_bytes > kMaxWorkingBytes) return;
   // A scaled JPEG's blocks are all read.
+  const int64_t scale = info->format == codec::Format::kJpeg ? options.jpeg_scale_denominator : 1;
   const int64_t work_bytes =
-      std::ssize(file) + size + info->working_bytes + info->full_height * info->full_width;
+      std::ssize(file) + size + info->working_bytes + shape[0] * shape[1] * scale * scale;
   std::vector<uint8_t> over_zeros(size, 0);
   const Status status = Metered("Decode", info->working_bytes, work_bytes, [&] {
     return codec::Decode(file, options, over_zeros.data(), size);

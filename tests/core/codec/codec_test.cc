@@ -44,15 +44,9 @@ class CodecTest : public testing::TestWithParam<Format> {
   std::string file_;
 };
 
-TEST_P(CodecTest, BgrIsRgbReversed) {
-  Bytes expected = Decoded(file_, {.color = Color::kRgb});
-  for (size_t i = 0; i < expected.size(); i += 3) std::swap(expected[i], expected[i + 2]);
-  EXPECT_EQ(Decoded(file_, {.color = Color::kBgr}), expected);
-}
-
 TEST_P(CodecTest, ConvertingATensorEqualsConvertingWhileDecoding) {
   const Bytes rgb = Decoded(file_, {});
-  for (const Color color : {Color::kKeep, Color::kBgr, Color::kGray}) {
+  for (const Color color : {Color::kKeep, Color::kRgb, Color::kGray}) {
     Bytes converted(*ByteSize(*ConvertedColorInfo(tensor_, {.color = color})));
     ASSERT_TRUE(ConvertColor(tensor_, rgb.data(), {.color = color}, converted.data()).ok());
     EXPECT_EQ(converted, Decoded(file_, {.color = color}));
@@ -86,8 +80,6 @@ TEST_P(CodecTest, OnlyJpegIsScaled) {
   const StatusOr<ImageInfo> info = Probe(file_, {.jpeg_scale_denominator = 4});
   ASSERT_TRUE(info.ok());
   EXPECT_EQ(info->tensor.shape, (GetParam() == Format::kJpeg ? Shape{19, 14, 3} : tensor_.shape));
-  EXPECT_EQ(info->full_height, 75);
-  EXPECT_EQ(info->full_width, 53);
 }
 
 TEST_P(CodecTest, NoiseStaysWithinTheBoundOfEncodedSize) {
