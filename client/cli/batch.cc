@@ -233,7 +233,7 @@ Status Batch::RemoveOutputsOfFailed(const Pending& pending) {
   if (likely == v1::FORMAT_SAME) {
     const StatusOr<v1::Format> named = FormatOfExtension(ExtensionOf(input.path));
     likely = named.ok() ? *named : v1::FORMAT_PNG;
-    formats = {v1::FORMAT_JPEG, v1::FORMAT_PNG, v1::FORMAT_WEBP, v1::FORMAT_TIFF};
+    formats = ImageOutputFormats();
   }
   const fs::path base =
       pending.outputs.empty() ? parts_.destination.PathFor(input, likely) : pending.base;

@@ -1,32 +1,28 @@
 #include "client/cli/formats.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
-#include <utility>
 
 #include "client/cli/npy.h"
 #include "core/base/errors.h"
 #include "core/codec/codec.h"
+#include "core/recipe/file_format.h"
 
 namespace halfpixel::cli {
 namespace {
 
-// A format's usual extension comes first.
-constexpr std::array<std::pair<std::string_view, v1::Format>, 7> kOutputExtensions = {{
-    {"npy", v1::FORMAT_TENSOR},
-    {"jpg", v1::FORMAT_JPEG},
-    {"jpeg", v1::FORMAT_JPEG},
-    {"png", v1::FORMAT_PNG},
-    {"webp", v1::FORMAT_WEBP},
-    {"tiff", v1::FORMAT_TIFF},
-    {"tif", v1::FORMAT_TIFF},
-}};
+constexpr std::string_view kTensorExtension = "npy";
 
-// Those that cannot be decoded are here so that such a photo is reported rather than skipped.
-constexpr auto kOtherImageExtensions =
-    std::to_array<std::string_view>({"apng", "avif", "bmp", "exr", "gif", "heic", "heif", "jfif",
-                                     "jp2", "jpe", "jxl", "pbm", "pgm", "pnm", "ppm"});
+// Rare spellings, and formats that cannot be decoded: such a photo is reported, not skipped.
+constexpr std::string_view kOtherImageExtensions[] = {"apng", "avif", "exr", "heic", "heif",
+                                                      "jfif", "jp2",  "jpe", "jxl"};
+
+const codec::Format* FindByExtension(std::string_view extension) {
+  for (const codec::Format* format : codec::kFormats) {
+    if (std::ranges::count(format->extensions, extension) > 0) return format;
+  }
+  return nullptr;
+}
 
 }  // namespace
 
@@ -39,8 +35,8 @@ std::string ExtensionOf(const fs::path& path) {
 
 bool HasInputExtension(const fs::path& path) {
   const std::string extension = ExtensionOf(path);
-  return std::count(kOtherImageExtensions.begin(), kOtherImageExtensions.end(), extension) > 0 ||
-         FormatOfExtension(extension).ok();
+  return extension == kTensorExtension || FindByExtension(extension) != nullptr ||
+         std::ranges::count(kOtherImageExtensions, extension) > 0;
 }
 
 bool HasInputContent(const fs::path& path) {
@@ -49,25 +45,30 @@ bool HasInputContent(const fs::path& path) {
 }
 
 StatusOr<v1::Format> FormatOfExtension(std::string_view extension) {
-  for (const auto& [known, format] : kOutputExtensions) {
-    if (extension == known) return format;
-  }
-  return InvalidOption("cannot write \"", extension,
-                       "\"; the formats are npy, jpeg, png, webp and tiff");
+  if (extension == kTensorExtension) return v1::FORMAT_TENSOR;
+  const codec::Format* format = FindByExtension(extension);
+  if (format != nullptr && format->encoder != nullptr) return recipe::SameFormat(*format);
+  return InvalidOption("cannot write \"", extension, "\"; use ", kTensorExtension, ", ",
+                       codec::NamesOfEncoders([](const codec::Encoder&) { return true; }));
 }
 
 std::string_view UsualExtension(v1::Format format) {
-  for (const auto& [extension, known] : kOutputExtensions) {
-    if (format == known) return extension;
+  const codec::Format* file = recipe::FileFormat(format);
+  return file != nullptr ? file->extensions.front() : kTensorExtension;
+}
+
+std::vector<v1::Format> ImageOutputFormats() {
+  std::vector<v1::Format> formats;
+  for (const codec::Format* format : codec::kFormats) {
+    if (format->encoder != nullptr) formats.push_back(recipe::SameFormat(*format));
   }
-  return {};
+  return formats;
 }
 
 std::optional<v1::Format> SameFormat(std::string_view image) {
   const std::optional<codec::Format> format = codec::Sniff(image);
   if (!format) return std::nullopt;
-  const StatusOr<v1::Format> own = FormatOfExtension(codec::FormatName(*format));
-  return own.ok() ? *own : v1::FORMAT_PNG;
+  return recipe::SameFormat(*format);
 }
 
 }  // namespace halfpixel::cli

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "client/cli/files.h"
 #include "halfpixel/status.h"
@@ -24,6 +25,9 @@ bool HasInputContent(const fs::path& path);
 StatusOr<v1::Format> FormatOfExtension(std::string_view extension);
 
 std::string_view UsualExtension(v1::Format format);
+
+// Every format that FORMAT_SAME can give for an image.
+std::vector<v1::Format> ImageOutputFormats();
 
 // What FORMAT_SAME makes of an image file. Nothing if it is not one.
 std::optional<v1::Format> SameFormat(std::string_view image);

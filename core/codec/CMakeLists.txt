@@ -10,7 +10,7 @@ find_library(webp_LIBRARY webp REQUIRED)
 find_library(webpmux_LIBRARY webpmux REQUIRED)
 
 add_library(halfpixel_codec STATIC
-  color.cc decode.cc decoder.cc encode.cc formats.cc icc_profile.cc inflate.cc orientation.cc
+  color.cc decode.cc decoder.cc encode.cc icc_profile.cc inflate.cc orientation.cc sniff.cc
   tensor_sink.cc
   bmp_decoder.cc bmp_runs.cc
   gif_decoder.cc

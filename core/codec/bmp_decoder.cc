@@ -194,10 +194,23 @@ class BmpDecoder final : public Decoder {
   std::string_view pixels_;
 };
 
+// "BM" alone starts too many texts, so the size of the header must be a known one too.
+bool IsBmp(std::string_view head) {
+  constexpr std::array<uint32_t, 7> kHeaderSizes = {12, 40, 52, 56, 64, 108, 124};
+  const uint32_t size = ReadUint(head, 14, 4, Endian::kLittle);
+  return head.starts_with("BM") && std::count(kHeaderSizes.begin(), kHeaderSizes.end(), size) > 0;
+}
+
+constexpr std::string_view kExtensions[] = {"bmp"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewBmpDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<BmpDecoder>(file, options);
-}
+constinit const Format Format::kBmp = {
+    .name = "bmp",
+    .display_name = "BMP",
+    .extensions = kExtensions,
+    .matches = IsBmp,
+    .new_decoder = NewDecoder<BmpDecoder>,
+};
 
 }  // namespace halfpixel::codec

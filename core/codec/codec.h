@@ -13,22 +13,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/codec/format.h"
 #include "halfpixel/executor.h"
 #include "halfpixel/status.h"
 #include "halfpixel/tensor.h"
 
 namespace halfpixel::codec {
-
-enum class Format { kJpeg, kPng, kWebp, kTiff, kBmp, kGif, kPnm };
-
-inline constexpr std::array kDecodableFormats = {Format::kJpeg, Format::kPng, Format::kWebp,
-                                                 Format::kTiff, Format::kBmp, Format::kGif,
-                                                 Format::kPnm};
-inline constexpr std::array kEncodableFormats = {Format::kJpeg, Format::kPng, Format::kWebp,
-                                                 Format::kTiff};
-
-// As `--format` spells it, such as "jpeg".
-const char* FormatName(Format format);
 
 // How much of a file's start Sniff and SniffUnsupported look at.
 inline constexpr size_t kSniffBytes = 256;
@@ -141,9 +131,9 @@ Status ConvertColor(const TensorInfo& tensor, const void* pixels, const DecodeOp
 
 struct EncodeOptions {
   Format format = Format::kPng;
-  int quality = 85;        // 1 to 100, for JPEG and WebP. PNG and TIFF are lossless.
+  int quality = 85;        // 1 to 100, for a lossy format.
   IccProfile icc_profile;  // Attached unless DroppedProfileWarning objects.
-  Palette palette;         // If set, one uint8 channel is written to PNG or TIFF as its indices.
+  Palette palette;         // If set, one uint8 channel is written as its indices, if lossless.
 };
 
 // Fails with INVALID_RECIPE, naming the cause, unless the format can hold the channels, type and

@@ -24,20 +24,27 @@ struct OpenImage {
   }
 };
 
+std::string DisplayNames() {
+  std::string names;
+  for (const Format* format : kFormats) {
+    if (!names.empty()) names += format == kFormats.back() ? " and " : ", ";
+    names += format->display_name;
+  }
+  return names;
+}
+
 StatusOr<Format> FormatOf(std::string_view file) {
   if (const std::optional<Format> format = Sniff(file)) return *format;
   if (file.empty()) return Unsupported("the file is empty");
   const char* name = SniffUnsupported(file);
   return Unsupported(name ? Concat(name, " is not supported") : "the format is not recognised",
-                     "; the formats read are JPEG, PNG, WebP, TIFF, BMP, GIF and binary Netpbm");
+                     "; the formats read are ", DisplayNames());
 }
 
 StatusOr<OpenImage> Open(std::string_view file, const DecodeOptions& options) {
-  constexpr std::array kFactories = {NewJpegDecoder, NewPngDecoder, NewWebpDecoder, NewTiffDecoder,
-                                     NewBmpDecoder,  NewGifDecoder, NewPnmDecoder};  // By Format.
   OpenImage image;
   HP_ASSIGN_OR_RETURN(image.format, FormatOf(file));
-  image.decoder = kFactories[static_cast<size_t>(image.format)](file, options);
+  image.decoder = image.format.new_decoder(file, options);
   HP_ASSIGN_OR_RETURN(image.header, image.decoder->ReadHeader());
   if (options.ignore_orientation) image.header.orientation = 1;
   HP_ASSIGN_OR_RETURN(image.layout, ConvertedLayout(image.header.layout, options));

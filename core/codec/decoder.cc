@@ -24,7 +24,7 @@ void Decoder::Warn(std::string warning) {
 
 void Decoder::WarnIfSeveral(int64_t count, const char* parts) {
   if (count <= 1) return;
-  Warn(Concat("image: the ", DisplayName(format_), " has ", count, " ", parts,
+  Warn(Concat("image: the ", format_.display_name, " has ", count, " ", parts,
               "; only the first is read"));
 }
 

@@ -49,7 +49,7 @@ class RowSink {
 // Reads one file once. The file and the options must outlive it.
 class Decoder {
  public:
-  Decoder(Format format, std::string_view file, const DecodeOptions& options)
+  Decoder(const Format& format, std::string_view file, const DecodeOptions& options)
       : format_(format), file_(file), options_(options) {}
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
@@ -90,19 +90,17 @@ class Decoder {
   bool is_damaged() const { return is_damaged_; }
 
  private:
-  Format format_;
+  const Format& format_;
   std::string_view file_;
   const DecodeOptions& options_;
   Warnings warnings_;
   bool is_damaged_ = false;
 };
 
-std::unique_ptr<Decoder> NewJpegDecoder(std::string_view file, const DecodeOptions& options);
-std::unique_ptr<Decoder> NewPngDecoder(std::string_view file, const DecodeOptions& options);
-std::unique_ptr<Decoder> NewWebpDecoder(std::string_view file, const DecodeOptions& options);
-std::unique_ptr<Decoder> NewTiffDecoder(std::string_view file, const DecodeOptions& options);
-std::unique_ptr<Decoder> NewBmpDecoder(std::string_view file, const DecodeOptions& options);
-std::unique_ptr<Decoder> NewGifDecoder(std::string_view file, const DecodeOptions& options);
-std::unique_ptr<Decoder> NewPnmDecoder(std::string_view file, const DecodeOptions& options);
+// For Format::new_decoder.
+template <typename Derived>
+std::unique_ptr<Decoder> NewDecoder(std::string_view file, const DecodeOptions& options) {
+  return std::make_unique<Derived>(file, options);
+}
 
 }  // namespace halfpixel::codec

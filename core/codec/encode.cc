@@ -1,6 +1,7 @@
-// What each format can hold, and the steps that all encoders share.
+// The checks, estimates and steps that all encoders share.
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "core/codec/bytes.h"
 #include "core/codec/codec.h"
@@ -11,65 +12,47 @@
 namespace halfpixel::codec {
 namespace {
 
-struct Encoder {
-  StatusOr<std::string> (*encode)(const Picture&);
-  int64_t max_side;
-  int64_t max_channels;
-  int64_t max_profile_bytes;
-};
-
-// By Format. PNG's side is the most that libpng reads by default.
-constexpr std::array<Encoder, kEncodableFormats.size()> kEncoders = {{
-    {EncodeJpeg, 65'500, 4, int64_t{255} * 65'519},
-    {EncodePng, 1'000'000, 4, 1 << 30},
-    {EncodeWebp, 16'383, 4, 1 << 30},
-    {EncodeTiff, 2'147'483'647, 65'535, 1 << 30},
-}};
-
-const Encoder& EncoderOf(Format format) { return kEncoders[static_cast<size_t>(format)]; }
-
 int64_t ChannelsOf(const TensorInfo& tensor) {
   return tensor.shape.size() == 3 ? tensor.shape[2] : 1;
 }
 
-bool IsLossless(Format format) { return format == Format::kPng || format == Format::kTiff; }
-
-Status CheckShape(const TensorInfo& tensor, Format format) {
-  const Encoder& encoder = EncoderOf(format);
+Status CheckShape(const TensorInfo& tensor, const Format& format) {
+  const Encoder& encoder = *format.encoder;
   const Shape& shape = tensor.shape;
   const int64_t channels = ChannelsOf(tensor);
   if ((shape.size() != 2 && shape.size() != 3) || channels < 1 || channels > encoder.max_channels) {
-    return InvalidRecipe("output.format: ", FormatName(format),
+    return InvalidRecipe("output.format: ", format.name,
                          " needs a picture [H, W] or [H, W, C] of 1 to ", encoder.max_channels,
                          " channels, but the shape is ", ShapeText(shape));
   }
   if (std::min(shape[0], shape[1]) < 1 || std::max(shape[0], shape[1]) > encoder.max_side) {
-    return InvalidRecipe("output.format: ", FormatName(format), " holds 1 to ", encoder.max_side,
+    return InvalidRecipe("output.format: ", format.name, " holds 1 to ", encoder.max_side,
                          " pixels a side, but the picture is ", shape[1], "x", shape[0]);
   }
-  if (format == Format::kJpeg && channels % 2 == 0) {
-    return InvalidRecipe("output.format: jpeg cannot hold the picture's alpha channel; ",
-                         "use png, webp or tiff, or blend it with decode.color rgb or gray");
+  if (!encoder.holds_alpha && channels % 2 == 0) {
+    return InvalidRecipe(
+        "output.format: ", format.name, " cannot hold the picture's alpha channel; use ",
+        NamesOfEncoders(&Encoder::holds_alpha), ", or blend it with decode.color rgb or gray");
   }
   return {};
 }
 
-Status CheckType(DType dtype, Format format) {
-  if (dtype == DType::kUint8 || (format == Format::kPng && dtype == DType::kUint16) ||
-      (format == Format::kTiff && TiffHolds(dtype))) {
-    return {};
+Status CheckType(DType dtype, const Format& format) {
+  if (format.encoder->holds_type(dtype)) return {};
+  std::string advice =
+      NamesOfEncoders([dtype](const Encoder& encoder) { return encoder.holds_type(dtype); });
+  if (dtype == DType::kUint16) {
+    advice += ", or make them 8-bit with decode.color rgb or gray";
+  } else {
+    advice += advice.empty() ? "a tensor" : " or a tensor";
   }
-  const char* advice = dtype == DType::kUint16
-                           ? "png or tiff, or make them 8-bit with decode.color rgb or gray"
-                       : TiffHolds(dtype) ? "tiff or a tensor"
-                                          : "a tensor";
-  return InvalidRecipe("output.format: ", FormatName(format), " cannot hold ", DTypeName(dtype),
+  return InvalidRecipe("output.format: ", format.name, " cannot hold ", DTypeName(dtype),
                        " samples; use ", advice);
 }
 
 PixelLayout LayoutOf(const TensorInfo& tensor, const EncodeOptions& options) {
   PixelLayout layout = LayoutOfChannels(static_cast<int>(ChannelsOf(tensor)), tensor.dtype);
-  if (!options.palette.empty() && IsLossless(options.format) && layout.bytes() == 1 &&
+  if (!options.palette.empty() && !options.format.encoder->is_lossy && layout.bytes() == 1 &&
       layout.dtype == DType::kUint8) {
     layout.model = Model::kPalette;
   }
@@ -80,13 +63,13 @@ PixelLayout LayoutOf(const TensorInfo& tensor, const EncodeOptions& options) {
 std::optional<std::string> WhyProfileIsUnfit(const PixelLayout& layout,
                                              const EncodeOptions& options) {
   const int64_t size = options.icc_profile.size;
-  if (size > EncoderOf(options.format).max_profile_bytes ||
+  if (size > options.format.encoder->max_profile_bytes ||
       (options.icc_profile.is_deflated && size > kMaxDeflatedProfileBytes)) {
     return "it is too large";
   }
   const std::string_view profile = options.icc_profile.header;
   if (!HasAt(profile, 36, "acsp")) return "it is not a valid profile";
-  const bool is_gray = layout.model == Model::kGray && options.format != Format::kWebp;
+  const bool is_gray = layout.model == Model::kGray && options.format.encoder->holds_gray;
   if (HasAt(profile, 16, is_gray ? "GRAY" : "RGB ")) return std::nullopt;
   const char* space = HasAt(profile, 16, "CMYK")   ? "CMYK"
                       : HasAt(profile, 16, "GRAY") ? "grey"
@@ -108,7 +91,7 @@ Palette CoveringPalette(Palette palette, const Picture& picture) {
   return palette;
 }
 
-// JPEG and WebP code whole blocks of 16 x 16.
+// Lossy formats code whole blocks of 16 x 16.
 int64_t PaddedPixels(const TensorInfo& tensor) {
   return (tensor.shape[0] + 15) / 16 * ((tensor.shape[1] + 15) / 16) * 256;
 }
@@ -119,10 +102,20 @@ int64_t RowBytes(const TensorInfo& tensor) {
 
 }  // namespace
 
+std::string NamesOfEncoders(const std::function<bool(const Encoder&)>& suits) {
+  std::string names;
+  std::string_view last;
+  for (const Format* format : kFormats) {
+    if (format->encoder == nullptr || !suits(*format->encoder)) continue;
+    names = Concat(names, names.empty() ? "" : ", ", std::exchange(last, format->name));
+  }
+  return Concat(names, names.empty() ? "" : " or ", last);
+}
+
 Status CheckEncodable(const TensorInfo& tensor, const EncodeOptions& options) {
-  if (static_cast<size_t>(options.format) >= kEncoders.size()) {
-    return InvalidRecipe("output.format: ", FormatName(options.format),
-                         " cannot be written; use jpeg, png, webp or tiff");
+  if (options.format.encoder == nullptr) {
+    return InvalidRecipe("output.format: ", options.format.name, " cannot be written; use ",
+                         NamesOfEncoders([](const Encoder&) { return true; }));
   }
   if (options.quality < 1 || options.quality > 100) {
     return InvalidRecipe("output.quality: ", options.quality, " is not from 1 to 100");
@@ -149,25 +142,24 @@ int64_t MaxEncodedBytes(const TensorInfo& tensor, const EncodeOptions& options) 
   const int64_t channels = ChannelsOf(tensor);
   const int64_t profile = ProfileBytes(tensor, options);
   const int64_t headers = 4096 + 4 * channels + profile + profile / 64;
-  if (IsLossless(options.format)) {
+  if (!options.format.encoder->is_lossy) {
     // Deflate's stored blocks, PNG's filter bytes and chunks, TIFF's strip tables.
     const int64_t raw = tensor.shape[0] * (RowBytes(tensor) + 1);
     return headers + raw + raw / 64;
   }
   // Two bytes a sample with chroma halved, which is libjpeg-turbo's own bound, and alpha raw.
-  const bool is_gray_jpeg = options.format == Format::kJpeg && channels == 1;
-  return headers + PaddedPixels(tensor) * ((is_gray_jpeg ? 2 : 3) + (channels % 2 == 0 ? 1 : 0));
+  const bool is_gray = options.format.encoder->holds_gray && channels == 1;
+  return headers + PaddedPixels(tensor) * ((is_gray ? 2 : 3) + (channels % 2 == 0 ? 1 : 0));
 }
 
 int64_t EncodeWorkingBytes(const TensorInfo& tensor, const EncodeOptions& options) {
   // When the file outgrows its buffer, it is copied to one twice as large.
   const int64_t common =
       (1 << 20) + 2 * MaxEncodedBytes(tensor, options) + 2 * ProfileBytes(tensor, options);
-  if (options.format != Format::kWebp) {
-    return common + (options.format == Format::kJpeg ? 32 : 8) * RowBytes(tensor);
-  }
-  // RGB and YUV copies, every token of the picture, and the lossless coder for alpha.
-  return common + PaddedPixels(tensor) * (ChannelsOf(tensor) % 2 == 0 ? 64 : 32);
+  const Encoder& encoder = *options.format.encoder;
+  const int64_t per_pixel = encoder.working_bytes_per_pixel +
+                            (ChannelsOf(tensor) % 2 == 0 ? encoder.working_bytes_per_alpha : 0);
+  return common + encoder.working_rows * RowBytes(tensor) + per_pixel * PaddedPixels(tensor);
 }
 
 StatusOr<std::string> Encode(const TensorInfo& tensor, const void* pixels,
@@ -182,7 +174,7 @@ StatusOr<std::string> Encode(const TensorInfo& tensor, const void* pixels,
     if (picture.layout.model == Model::kPalette) {
       picture.palette = CoveringPalette(options.palette, picture);
     }
-    return EncoderOf(options.format).encode(picture);
+    return options.format.encoder->encode(picture);
   });
 }
 

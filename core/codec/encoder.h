@@ -1,4 +1,4 @@
-// What each format's encoder provides.
+// What each format's encoder is given.
 #pragma once
 
 #include <cstdint>
@@ -23,12 +23,5 @@ struct Picture {
   int64_t row_bytes() const { return width * layout.bytes(); }
   int64_t bytes() const { return height * row_bytes(); }
 };
-
-StatusOr<std::string> EncodeJpeg(const Picture& picture);
-StatusOr<std::string> EncodePng(const Picture& picture);
-StatusOr<std::string> EncodeWebp(const Picture& picture);
-StatusOr<std::string> EncodeTiff(const Picture& picture);
-
-bool TiffHolds(DType dtype);
 
 }  // namespace halfpixel::codec

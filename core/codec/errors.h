@@ -10,21 +10,18 @@
 
 namespace halfpixel::codec {
 
-// As people write it, such as "WebP".
-const char* DisplayName(Format format);
-
 template <typename... Parts>
 Status Unsupported(const Parts&... parts) {
   return {StatusCode::kInvalidArgument, "UNSUPPORTED_FORMAT", Concat("image: ", parts...)};
 }
 
 template <typename... Parts>
-Status Damaged(Format format, const Parts&... parts) {
+Status Damaged(const Format& format, const Parts&... parts) {
   return {StatusCode::kInvalidArgument, "DAMAGED_IMAGE",
-          Concat("image: damaged ", DisplayName(format), ": ", parts...)};
+          Concat("image: damaged ", format.display_name, ": ", parts...)};
 }
 
-inline Status TruncatedHeader(Format format) {
+inline Status TruncatedHeader(const Format& format) {
   return Damaged(format, "the file is truncated before its pixels");
 }
 

@@ -169,10 +169,20 @@ class GifDecoder final : public Decoder {
   bool reached_end_of_file_ = false;
 };
 
+bool IsGif(std::string_view head) {
+  return head.starts_with("GIF87a") || head.starts_with("GIF89a");
+}
+
+constexpr std::string_view kExtensions[] = {"gif"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewGifDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<GifDecoder>(file, options);
-}
+constinit const Format Format::kGif = {
+    .name = "gif",
+    .display_name = "GIF",
+    .extensions = kExtensions,
+    .matches = IsGif,
+    .new_decoder = NewDecoder<GifDecoder>,
+};
 
 }  // namespace halfpixel::codec

@@ -351,10 +351,21 @@ class JpegDecoder final : public Decoder, private RowSource {
   bool reached_end_of_file_ = false;
 };
 
+bool IsJpeg(std::string_view head) { return head.starts_with("\xff\xd8\xff"); }
+
+constexpr std::string_view kExtensions[] = {"jpg", "jpeg"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewJpegDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<JpegDecoder>(file, options);
-}
+extern const Encoder kJpegEncoder;
+
+constinit const Format Format::kJpeg = {
+    .name = "jpeg",
+    .display_name = "JPEG",
+    .extensions = kExtensions,
+    .matches = IsJpeg,
+    .new_decoder = NewDecoder<JpegDecoder>,
+    .encoder = &kJpegEncoder,
+};
 
 }  // namespace halfpixel::codec

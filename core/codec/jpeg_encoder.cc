@@ -56,8 +56,6 @@ void Compress(const Picture& picture, jpeg_compress_struct& info) {
   jpeg_finish_compress(&info);
 }
 
-}  // namespace
-
 StatusOr<std::string> EncodeJpeg(const Picture& picture) {
   JpegErrors errors;
   StringDestination destination;
@@ -72,5 +70,16 @@ StatusOr<std::string> EncodeJpeg(const Picture& picture) {
   destination.file.resize(destination.file.size() - destination.free_in_buffer);
   return std::move(destination.file);
 }
+
+}  // namespace
+
+extern constinit const Encoder kJpegEncoder = {
+    .encode = EncodeJpeg,
+    .is_lossy = true,
+    .holds_alpha = false,
+    .max_side = 65'500,
+    .max_profile_bytes = int64_t{255} * 65'519,
+    .working_rows = 32,
+};
 
 }  // namespace halfpixel::codec

@@ -29,8 +29,8 @@ bool PassesTrial() {
   constexpr int kBlocks = 3;
   std::array<uint8_t, size_t{kBlocks} * DCTSIZE> row;
   row.fill(255);
-  const StatusOr<std::string> file =
-      EncodeJpeg({std::ssize(row), 1, {Model::kGray, 1}, row.data(), /*quality=*/100});
+  const StatusOr<std::string> file = Format::kJpeg.encoder->encode(
+      {std::ssize(row), 1, {Model::kGray, 1}, row.data(), /*quality=*/100});
   if (!file.ok()) return false;
 
   int calls = 0;

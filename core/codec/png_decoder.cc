@@ -259,10 +259,21 @@ class PngDecoder final : public Decoder {
   bool fails_checksum_ = false;
 };
 
+bool IsPng(std::string_view head) { return head.starts_with("\x89PNG"); }
+
+constexpr std::string_view kExtensions[] = {"png"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewPngDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<PngDecoder>(file, options);
-}
+extern const Encoder kPngEncoder;
+
+constinit const Format Format::kPng = {
+    .name = "png",
+    .display_name = "PNG",
+    .extensions = kExtensions,
+    .matches = IsPng,
+    .new_decoder = NewDecoder<PngDecoder>,
+    .encoder = &kPngEncoder,
+};
 
 }  // namespace halfpixel::codec

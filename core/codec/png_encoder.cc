@@ -75,8 +75,6 @@ void Write(const Picture& picture, std::string_view icc_chunk, png_structp png, 
   png_write_end(png, nullptr);
 }
 
-}  // namespace
-
 StatusOr<std::string> EncodePng(const Picture& picture) {
   const std::string icc_chunk = IccChunk(picture.icc_profile);
   std::string file;
@@ -92,5 +90,14 @@ StatusOr<std::string> EncodePng(const Picture& picture) {
   if (!succeeded) return Internal("output: cannot write the PNG: ", errors.message);
   return file;
 }
+
+}  // namespace
+
+extern constinit const Encoder kPngEncoder = {
+    .encode = EncodePng,
+    .holds_type = [](DType dtype) { return dtype == DType::kUint8 || dtype == DType::kUint16; },
+    .max_side = 1'000'000,  // The most that libpng reads by default.
+    .working_rows = 8,
+};
 
 }  // namespace halfpixel::codec

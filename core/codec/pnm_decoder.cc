@@ -6,6 +6,7 @@
 #include "core/codec/bytes.h"
 #include "core/codec/decoder.h"
 #include "core/codec/errors.h"
+#include "core/codec/netpbm.h"
 #include "core/codec/opencv_module.h"
 
 namespace halfpixel::codec {
@@ -83,10 +84,18 @@ class PnmDecoder final : public Decoder {
   const OpenCvModule* opencv_ = nullptr;
 };
 
+bool IsPnm(std::string_view head) { return IsNetpbm(head, "456"); }
+
+constexpr std::string_view kExtensions[] = {"pnm", "pbm", "pgm", "ppm"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewPnmDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<PnmDecoder>(file, options);
-}
+constinit const Format Format::kPnm = {
+    .name = "pnm",
+    .display_name = "binary Netpbm",
+    .extensions = kExtensions,
+    .matches = IsPnm,
+    .new_decoder = NewDecoder<PnmDecoder>,
+};
 
 }  // namespace halfpixel::codec

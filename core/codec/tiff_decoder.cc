@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/codec/bytes.h"
 #include "core/codec/decoder.h"
 #include "core/codec/errors.h"
 #include "core/codec/icc_profile.h"
@@ -221,10 +222,27 @@ class TiffDecoder final : public Decoder {
   std::string_view profile_;
 };
 
+bool IsTiff(std::string_view head) {
+  using namespace std::string_view_literals;
+  const std::string_view magic = head.substr(0, 4);
+  const bool is_cr2 = HasAt(head, 8, "CR\2\0"sv);  // A TIFF whose first page is only a preview.
+  return !is_cr2 &&
+         (magic == "II*\0"sv || magic == "MM\0*"sv || magic == "II+\0"sv || magic == "MM\0+"sv);
+}
+
+constexpr std::string_view kExtensions[] = {"tiff", "tif"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewTiffDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<TiffDecoder>(file, options);
-}
+extern const Encoder kTiffEncoder;
+
+constinit const Format Format::kTiff = {
+    .name = "tiff",
+    .display_name = "TIFF",
+    .extensions = kExtensions,
+    .matches = IsTiff,
+    .new_decoder = NewDecoder<TiffDecoder>,
+    .encoder = &kTiffEncoder,
+};
 
 }  // namespace halfpixel::codec

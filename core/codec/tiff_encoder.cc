@@ -76,10 +76,6 @@ bool WriteStrips(const Picture& picture, int64_t strip_rows, TIFF* tiff) {
   return true;
 }
 
-}  // namespace
-
-bool TiffHolds(DType dtype) { return FindSampleType(dtype) != nullptr; }
-
 StatusOr<std::string> EncodeTiff(const Picture& picture) {
   const auto strip_rows = std::clamp<int64_t>(kStripBytes / picture.row_bytes(), 1, picture.height);
   TiffFile file;
@@ -92,5 +88,15 @@ StatusOr<std::string> EncodeTiff(const Picture& picture) {
   }
   return Internal("output: cannot write the TIFF: ", file.complaint());
 }
+
+}  // namespace
+
+extern constinit const Encoder kTiffEncoder = {
+    .encode = EncodeTiff,
+    .holds_type = [](DType dtype) { return FindSampleType(dtype) != nullptr; },
+    .max_side = 2'147'483'647,
+    .max_channels = 65'535,
+    .working_rows = 8,
+};
 
 }  // namespace halfpixel::codec

@@ -80,7 +80,7 @@ bool OutgrowsItsChunk(const TiffPage& page, std::string_view bytes) {
   if (page.compression == COMPRESSION_JPEG) return BufferedJpegRows(bytes) > page.chunk_height + 32;
   if (page.compression != COMPRESSION_WEBP) return false;
   const DecodeOptions options;
-  const StatusOr<Header> header = NewWebpDecoder(bytes, options)->ReadHeader();
+  const StatusOr<Header> header = Format::kWebp.new_decoder(bytes, options)->ReadHeader();
   return !header.ok() || header->working_bytes > CodecBytes(page);
 }
 

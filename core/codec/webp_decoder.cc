@@ -202,10 +202,21 @@ class WebpDecoder final : public Decoder {
   bool is_decodable_ = true;
 };
 
+bool IsWebp(std::string_view head) { return head.starts_with("RIFF") && HasAt(head, 8, "WEBP"); }
+
+constexpr std::string_view kExtensions[] = {"webp"};
+
 }  // namespace
 
-std::unique_ptr<Decoder> NewWebpDecoder(std::string_view file, const DecodeOptions& options) {
-  return std::make_unique<WebpDecoder>(file, options);
-}
+extern const Encoder kWebpEncoder;
+
+constinit const Format Format::kWebp = {
+    .name = "webp",
+    .display_name = "WebP",
+    .extensions = kExtensions,
+    .matches = IsWebp,
+    .new_decoder = NewDecoder<WebpDecoder>,
+    .encoder = &kWebpEncoder,
+};
 
 }  // namespace halfpixel::codec

@@ -37,8 +37,6 @@ StatusOr<std::string> WithProfile(std::string_view file, std::string_view profil
   return std::string(View(assembled.bytes, assembled.size));
 }
 
-}  // namespace
-
 StatusOr<std::string> EncodeWebp(const Picture& picture) {
   const bool is_gray = picture.layout.model == Model::kGray;
   const std::vector<uint8_t> rgb = is_gray ? GrayAsRgb(picture) : std::vector<uint8_t>();
@@ -58,5 +56,16 @@ StatusOr<std::string> EncodeWebp(const Picture& picture) {
   if (picture.icc_profile.empty()) return std::string(View(bytes, size));
   return WithProfile(View(bytes, size), picture.icc_profile);
 }
+
+}  // namespace
+
+extern constinit const Encoder kWebpEncoder = {
+    .encode = EncodeWebp,
+    .is_lossy = true,
+    .holds_gray = false,
+    .max_side = 16'383,
+    .working_bytes_per_pixel = 32,  // RGB and YUV copies, and every token of the picture.
+    .working_bytes_per_alpha = 32,  // The lossless coder.
+};
 
 }  // namespace halfpixel::codec

@@ -48,8 +48,10 @@ v1::GetServerInfoResponse Describe(Runner& runner) {
   info.set_backend(runner.executor().backend());
   for (const std::string& name : AvailableBackends()) info.add_available_backends(name);
   info.set_threads(runner.executor().threads());
-  for (const auto format : codec::kDecodableFormats) info.add_input_formats(FormatName(format));
-  for (const auto format : codec::kEncodableFormats) info.add_output_formats(FormatName(format));
+  for (const codec::Format* format : codec::kFormats) {
+    info.add_input_formats(std::string(format->name));
+    if (format->encoder != nullptr) info.add_output_formats(std::string(format->name));
+  }
   for (const auto& [name, recipe] : runner.catalog().presets()) {
     v1::Preset& preset = *info.add_presets();
     preset.set_name(name);

@@ -11,6 +11,7 @@
 #include "core/recipe/array_input.h"
 #include "core/recipe/color.h"
 #include "core/recipe/convert.h"
+#include "core/recipe/file_format.h"
 #include "core/recipe/spec.h"
 #include "core/recipe/validate.h"
 
@@ -67,34 +68,22 @@ StatusOr<codec::DecodeOptions> DecodeOptionsOf(const v1::Recipe& recipe, const L
   return options;
 }
 
-constexpr std::pair<v1::Format, codec::Format> kFileFormats[] = {
-    {v1::FORMAT_JPEG, codec::Format::kJpeg},
-    {v1::FORMAT_PNG, codec::Format::kPng},
-    {v1::FORMAT_WEBP, codec::Format::kWebp},
-    {v1::FORMAT_TIFF, codec::Format::kTiff}};
-
 // Never FORMAT_SAME.
 v1::Format OutputFormat(const Work& work) {
   const v1::Format asked = recipe::OutputFormat(work.recipe, work.image.has_value());
-  if (asked != v1::FORMAT_SAME) return asked;
-  for (const auto& [wire, file] : kFileFormats) {
-    if (file == work.image->format) return wire;
-  }
-  return v1::FORMAT_PNG;
+  return asked == v1::FORMAT_SAME ? recipe::SameFormat(work.image->format) : asked;
 }
 
 std::optional<codec::EncodeOptions> EncodeOptionsOf(const Work& work, v1::Format format) {
-  for (const auto& [wire, file] : kFileFormats) {
-    if (wire != format) continue;
-    codec::EncodeOptions options{.format = file};
-    if (work.recipe.output().has_quality()) options.quality = work.recipe.output().quality();
-    if (work.image) {
-      options.icc_profile = work.image->icc_profile;
-      options.palette = work.image->palette;
-    }
-    return options;
+  const codec::Format* file = recipe::FileFormat(format);
+  if (file == nullptr) return std::nullopt;
+  codec::EncodeOptions options{.format = *file};
+  if (work.recipe.output().has_quality()) options.quality = work.recipe.output().quality();
+  if (work.image) {
+    options.icc_profile = work.image->icc_profile;
+    options.palette = work.image->palette;
   }
-  return std::nullopt;
+  return options;
 }
 
 StatusOr<recipe::Input> DescribeTensor(const v1::TensorInfo& info, const Limits& limits,
@@ -174,7 +163,7 @@ Status DescribeResult(Work& work) {
   if (!work.encode) return {};
   if (work.recipe.decode().color() == v1::COLOR_INDICES && recipe::TakesQuality(format)) {
     work.result.add_warnings(
-        Concat("output.format: ", codec::FormatName(work.encode->format),
+        Concat("output.format: ", work.encode->format.name,
                " is lossy and changes the indices of a mask; use png or tiff"));
   }
   if (const std::optional<std::string> warning =

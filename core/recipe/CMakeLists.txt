@@ -21,6 +21,7 @@ add_library(halfpixel_recipe STATIC
   convert.cc
   defaults.cc
   field_names.cc
+  file_format.cc
   flags.cc
   hugging_face_classes.cc
   import.cc
@@ -41,5 +42,5 @@ add_library(halfpixel_recipe STATIC
   wire_message.cc)
 target_include_directories(halfpixel_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(halfpixel_recipe
-  PUBLIC halfpixel_core halfpixel_proto
+  PUBLIC halfpixel_codec halfpixel_core halfpixel_proto
   PRIVATE ICU::uc $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/errors.h"
+#include "core/recipe/file_format.h"
 #include "core/recipe/flag_values.h"
 #include "core/recipe/spelling.h"
 
@@ -56,6 +57,11 @@ StatusOr<Background> ParseBackground(std::string_view text) {
   if (color) return color;
   return InvalidRecipe("decode.background: ", Quoted(text),
                        " is not a colour such as white, black, #ff8000, 255,128,0 or 114, or none");
+}
+
+bool RemovesAlpha(const v1::Recipe& recipe) {
+  const codec::Format* file = FileFormat(recipe.output().format());
+  return IsForPictures(recipe) || (file != nullptr && !file->encoder->holds_alpha);
 }
 
 }  // namespace halfpixel::recipe

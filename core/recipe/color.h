@@ -35,8 +35,6 @@ inline bool RescalesPictures(const v1::Recipe& recipe) {
   return IsForPictures(recipe) && recipe.output().has_rescale();
 }
 
-inline bool RemovesAlpha(const v1::Recipe& recipe) {
-  return IsForPictures(recipe) || recipe.output().format() == v1::FORMAT_JPEG;
-}
+bool RemovesAlpha(const v1::Recipe& recipe);
 
 }  // namespace halfpixel::recipe

@@ -1,6 +1,7 @@
 #include "core/recipe/defaults.h"
 
 #include "core/recipe/color.h"
+#include "core/recipe/file_format.h"
 #include "core/recipe/validate.h"
 
 namespace halfpixel::recipe {

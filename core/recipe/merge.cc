@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/recipe/color.h"
+#include "core/recipe/file_format.h"
 #include "core/recipe/migrate.h"
 #include "core/recipe/validate.h"
 

@@ -9,6 +9,7 @@
 
 #include "core/base/errors.h"
 #include "core/recipe/color.h"
+#include "core/recipe/file_format.h"
 #include "core/recipe/spelling.h"
 
 namespace halfpixel::recipe {
@@ -118,8 +119,9 @@ Status CheckOutput(const v1::Output& output) {
     return InvalidRecipe("output.quality: ", output.quality(), " is outside 1 to ", kMaxQuality);
   }
   if (!TakesQuality(format)) {
-    return InvalidRecipe("output.quality: is for jpeg and webp, but output.format is ",
-                         Spell(format));
+    return InvalidRecipe("output.quality: is for ",
+                         codec::NamesOfEncoders(&codec::Encoder::is_lossy),
+                         ", but output.format is ", Spell(format));
   }
   return {};
 }
@@ -141,10 +143,6 @@ Status CheckVersion(int64_t version) {
       "version: ", version,
       version > kRecipeVersion ? " needs a newer halfpixel" : " is not a recipe version",
       "; this one reads versions 1 to ", kRecipeVersion);
-}
-
-bool TakesQuality(v1::Format format) {
-  return format == v1::FORMAT_JPEG || format == v1::FORMAT_WEBP || format == v1::FORMAT_SAME;
 }
 
 }  // namespace halfpixel::recipe

@@ -24,7 +24,4 @@ inline v1::Layout InputLayout(const v1::Recipe& recipe) {
   return recipe.has_onnx() ? recipe.onnx().input_layout() : recipe.spatial().input_layout();
 }
 
-// Whether `output.quality` may go with this format.
-bool TakesQuality(v1::Format format);
-
 }  // namespace halfpixel::recipe

@@ -84,9 +84,9 @@ TEST_P(CodecTest, OnlyJpegIsScaled) {
 
 TEST_P(CodecTest, NoiseStaysWithinTheBoundOfEncodedSize) {
   const EncodeOptions options = {.format = GetParam(), .quality = 100};
-  const bool is_lossy = GetParam() == Format::kJpeg || GetParam() == Format::kWebp;
+  const bool is_lossy = GetParam().encoder->is_lossy;
   for (const Shape& sides : {Shape{1, 1}, {1, 9000}, {9000, 1}, {256, 256}}) {
-    for (int channels = 1; channels <= 4; channels += GetParam() == Format::kJpeg ? 2 : 1) {
+    for (int channels = 1; channels <= 4; channels += GetParam().encoder->holds_alpha ? 1 : 2) {
       const TensorInfo tensor = {DType::kUint8, {sides[0], sides[1], channels}};
       const StatusOr<std::string> file = Encode(tensor, Noise(tensor, is_lossy).data(), options);
       ASSERT_TRUE(file.ok()) << file.status().message();
@@ -112,8 +112,16 @@ TEST_P(CodecTest, ThreadsDoNotShareErrors) {
   for (std::thread& thread : threads) thread.join();
 }
 
-INSTANTIATE_TEST_SUITE_P(Formats, CodecTest, testing::ValuesIn(kEncodableFormats),
-                         [](const auto& test) { return FormatName(test.param); });
+std::vector<Format> WrittenFormats() {
+  std::vector<Format> formats;
+  for (const Format* format : kFormats) {
+    if (format->encoder != nullptr) formats.push_back(*format);
+  }
+  return formats;
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, CodecTest, testing::ValuesIn(WrittenFormats()),
+                         [](const auto& test) { return std::string(test.param.name); });
 
 }  // namespace
 }  // namespace halfpixel::codec

@@ -1,10 +1,7 @@
-// The formats' names and signatures.
-#include <algorithm>
-#include <array>
-
+// Telling a file's format from its first bytes.
 #include "core/codec/bytes.h"
 #include "core/codec/codec.h"
-#include "core/codec/errors.h"
+#include "core/codec/netpbm.h"
 
 namespace halfpixel::codec {
 namespace {
@@ -68,47 +65,12 @@ const char* NameOfMarkup(std::string_view head) {
   return head.starts_with("<?xml") ? "XML or SVG" : nullptr;
 }
 
-// `kinds` are the letters that may follow the P. A number, a comment or PAM's WIDTH comes next.
-bool IsNetpbm(std::string_view head, std::string_view kinds) {
-  const size_t next = head.find_first_not_of(" \t\r\n", 2);
-  return next > 2 && next < head.size() && head[0] == 'P' && Contains(kinds, head.substr(1, 1)) &&
-         Contains("0123456789#W", head.substr(next, 1));
-}
-
-// "BM" alone starts too many texts, so the size of the header must be a known one too.
-bool IsBmp(std::string_view head) {
-  constexpr std::array<uint32_t, 7> kHeaderSizes = {12, 40, 52, 56, 64, 108, 124};
-  const uint32_t size = ReadUint(head, 14, 4, Endian::kLittle);
-  return head.starts_with("BM") && std::count(kHeaderSizes.begin(), kHeaderSizes.end(), size) > 0;
-}
-
-bool IsTiff(std::string_view head) {
-  const std::string_view magic = head.substr(0, 4);
-  const bool is_cr2 = HasAt(head, 8, "CR\2\0"sv);  // A TIFF whose first page is only a preview.
-  return !is_cr2 &&
-         (magic == "II*\0"sv || magic == "MM\0*"sv || magic == "II+\0"sv || magic == "MM\0+"sv);
-}
-
 }  // namespace
 
-const char* FormatName(Format format) {
-  constexpr std::array kNames = {"jpeg", "png", "webp", "tiff", "bmp", "gif", "pnm"};
-  return kNames[static_cast<size_t>(format)];
-}
-
-const char* DisplayName(Format format) {
-  constexpr std::array kNames = {"JPEG", "PNG", "WebP", "TIFF", "BMP", "GIF", "Netpbm"};
-  return kNames[static_cast<size_t>(format)];
-}
-
 std::optional<Format> Sniff(std::string_view head) {
-  if (head.starts_with("\xff\xd8\xff")) return Format::kJpeg;
-  if (head.starts_with("\x89PNG")) return Format::kPng;
-  if (head.starts_with("RIFF") && HasAt(head, 8, "WEBP")) return Format::kWebp;
-  if (head.starts_with("GIF87a") || head.starts_with("GIF89a")) return Format::kGif;
-  if (IsTiff(head)) return Format::kTiff;
-  if (IsBmp(head)) return Format::kBmp;
-  if (IsNetpbm(head, "456")) return Format::kPnm;
+  for (const Format* format : kFormats) {
+    if (format->matches(head)) return *format;
+  }
   return std::nullopt;
 }
 
