@@ -60,39 +60,35 @@ CLI::Option* AddOptionalText(CLI::App& command, const std::string& name,
   return command.add_option_function<std::string>(name, store, help)->type_name(value_name);
 }
 
-void AddRecipeFlag(CLI::App& command, const recipe::RecipeFlag& flag, FlagValues& values) {
+void AddRecipeFlag(CLI::App& command, const recipe::Option& row, FlagValues& values) {
   CLI::Option* option = nullptr;
-  if (flag.value_name.empty()) {
-    const auto store = [&] { values[flag.name] = {""}; };
-    option = command.add_flag_callback(flag.name, store, flag.help)->disable_flag_override();
+  if (row.is_switch()) {
+    const auto store = [&] { values[row.flag] = {""}; };
+    option = command.add_flag_callback(row.flag, store, row.help)->disable_flag_override();
   } else {
     const auto store = [&](const CLI::results_t& words) {
-      for (const std::string& word : words) values[flag.name].push_back(Unshield(word));
+      for (const std::string& word : words) values[row.flag].push_back(Unshield(word));
       return true;
     };
-    option = command.add_option(flag.name, CLI::callback_t(store), flag.help);
-    option->type_name(flag.value_name);
-    if (flag.repeatable) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    option = command.add_option(row.flag, CLI::callback_t(store), row.help);
+    option->type_name(std::string(recipe::ValueName(row)));
+    if (row.is_repeatable()) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
-  option->group(flag.group);
+  option->group(row.group);
 }
 
 void AddRecipeFlags(CLI::App& command, Arguments& arguments) {
-  AddOptionalText(command, "--format", arguments.format, "NAME",
-                  "Output format: npy, jpeg, png, webp or tiff");
-  for (const recipe::RecipeFlag& flag : recipe::RecipeFlags())
-    AddRecipeFlag(command, flag, arguments.recipe);
+  for (const recipe::Option& row : recipe::Options()) AddRecipeFlag(command, row, arguments.recipe);
 }
 
 CLI::Option* AddServer(CLI::App& command, Arguments& arguments) {
-  CLI::Option* server =
-      AddOptionalText(command, "--server", arguments.server, "ADDRESS",
-                      "HOST:PORT or unix:PATH. Default: a server in this process");
+  CLI::Option* server = AddOptionalText(command, "--server", arguments.server, "ADDRESS",
+                                        "HOST:PORT or unix:PATH. Default: resize in this process");
   AddConnectFlags(command, server, arguments.connect);
   return server;
 }
 
-// They set up the server in this process, so they cannot go with `server`.
+// They set up the pipeline in this process, so they cannot go with `server`.
 void AddEngineOptions(CLI::App& command, Arguments& arguments, CLI::Option* server) {
   CLI::Option* backend = AddText(command, "--backend", arguments.backend, "NAME",
                                  "Kernels: auto (default), or one that `halfpixel info` lists");

@@ -18,12 +18,12 @@ namespace halfpixel::cli {
 enum class Command { kResize, kExplain, kBench, kInfo };
 
 using recipe::FlagValues;
+using recipe::ValueOf;
 
 struct Arguments {
   Command command = Command::kInfo;
   std::vector<std::string> inputs;
   std::string output;
-  std::optional<std::string> format;
   FlagValues recipe;
 
   std::optional<std::string> files_from;

@@ -26,7 +26,7 @@ bool OutputIsFile(const Arguments& arguments) {
   return HasInputExtension(output) || NamesOneFile(arguments);
 }
 
-StatusOr<v1::Format> FormatOfOutputFile(const Arguments& arguments) {
+StatusOr<v1::Format> FormatOfOutputFile(const Arguments& arguments, v1::Format asked) {
   const std::string& output = arguments.output;
   if (!NamesOneFile(arguments)) {
     return InvalidOption("-o ", output,
@@ -37,11 +37,9 @@ StatusOr<v1::Format> FormatOfOutputFile(const Arguments& arguments) {
     return InvalidOption("-o ", output, ": ", format.status().message(),
                          ". For a folder, end the name with /");
   }
-  if (arguments.format) {
-    const StatusOr<v1::Format> asked = FormatOfExtension(*arguments.format);
-    if (asked.ok() && *asked != *format) {
-      return InvalidOption("--format ", *arguments.format, " contradicts -o ", output);
-    }
+  if (asked != v1::FORMAT_UNSPECIFIED && asked != *format) {
+    return InvalidOption("--format ", ValueOf(arguments.recipe, "--format"), " contradicts -o ",
+                         output);
   }
   return format;
 }
@@ -99,14 +97,14 @@ Destination::Destination(const Arguments& arguments)
       find_finished_(scratch_.Prepare("SELECT path FROM finished WHERE device = ? AND inode = ?")) {
 }
 
-StatusOr<Destination> Destination::Create(const Arguments& arguments) {
+StatusOr<Destination> Destination::Create(const Arguments& arguments, v1::Format asked) {
   if (arguments.output.empty()) return InvalidOption("-o: the name is empty");
   if (arguments.output == "-") {
     return InvalidOption("-o -: results cannot go to standard output; name a file or a folder");
   }
   Destination destination(arguments);
   if (OutputIsFile(arguments)) {
-    HP_ASSIGN_OR_RETURN(destination.file_format_, FormatOfOutputFile(arguments));
+    HP_ASSIGN_OR_RETURN(destination.file_format_, FormatOfOutputFile(arguments, asked));
   }
   HP_RETURN_IF_ERROR(CheckCanBeFolder(destination.Folder()));
   HP_RETURN_IF_ERROR(CheckInputsStayApart(arguments));
@@ -146,7 +144,8 @@ Status Destination::CheckNotFinished(const fs::path& output) {
 fs::path Destination::PathFor(const Found& input, v1::Format format) const {
   if (file_format_) return arguments_->output;
   const fs::path stem = arguments_->output / input.stem;
-  if (arguments_->format) return stem.string() + "." + *arguments_->format;
+  const std::string asked = ValueOf(arguments_->recipe, "--format");
+  if (FormatOfExtension(asked).ok()) return stem.string() + "." + asked;
   const StatusOr<v1::Format> named = FormatOfExtension(ExtensionOf(input.path));
   if (named.ok() && *named == format) return stem.string() + input.path.extension().string();
   return Concat(stem.string(), ".", UsualExtension(format));

@@ -28,7 +28,7 @@ std::vector<fs::path> PathsOfBoxes(const fs::path& base, int boxes);
 class Destination {
  public:
   // Fails if the inputs, -o and --format do not go together.
-  static StatusOr<Destination> Create(const Arguments& arguments);
+  static StatusOr<Destination> Create(const Arguments& arguments, v1::Format asked);
 
   // The format that a file's extension asks for. Nothing for a folder.
   std::optional<v1::Format> file_format() const { return file_format_; }

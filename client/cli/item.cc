@@ -1,7 +1,6 @@
 #include "client/cli/item.h"
 
 #include "client/cli/console.h"
-#include "client/cli/formats.h"
 #include "core/base/errors.h"
 #include "core/recipe/check.h"
 #include "core/recipe/defaults.h"
@@ -13,12 +12,6 @@
 
 namespace halfpixel::cli {
 namespace {
-
-// Empty if the flag was not given.
-std::string ValueOf(const FlagValues& flags, std::string_view name) {
-  const auto given = flags.find(name);
-  return given == flags.end() ? "" : given->second.front();
-}
 
 StatusOr<v1::Recipe> ImportRecipe(const FlagValues& flags, const v1::Recipe& overrides) {
   const StatusOr<recipe::Imported> imported = recipe::ImportFile(
@@ -67,11 +60,6 @@ StatusOr<v1::Item> ParseItem(const Arguments& arguments) {
   const FlagValues& flags = arguments.recipe;
   v1::Item item;
   HP_RETURN_IF_ERROR(recipe::ApplyRecipeFlags(flags, item));
-  if (arguments.format) {
-    const StatusOr<v1::Format> format = FormatOfExtension(*arguments.format);
-    if (!format.ok()) return InvalidOption("--format: ", format.status().message());
-    item.mutable_overrides()->mutable_output()->set_format(*format);
-  }
   if (flags.contains("--preset")) item.set_preset(ValueOf(flags, "--preset"));
   if (flags.contains("--recipe")) {
     HP_ASSIGN_OR_RETURN(*item.mutable_recipe(), ImportRecipe(flags, item.overrides()));

@@ -15,7 +15,7 @@ struct Order {
   v1::Recipe recipe;  // What the server will make of the item's base and overrides.
 };
 
-// All that needs no server: the flags' values, --format and the --recipe file.
+// All that needs no server: the flags' values, and the --recipe file.
 StatusOr<v1::Item> ParseItem(const Arguments& arguments);
 
 // Completes an item from ParseItem, and refuses a recipe that is wrong whatever the input. Where

@@ -61,7 +61,8 @@ StatusOr<int> RunResize(const Arguments& arguments) {
   }
   HP_ASSIGN_OR_RETURN(const Shard shard, Shard::Parse(arguments.shard.value_or("0/1")));
   HP_ASSIGN_OR_RETURN(v1::Item item, ParseItem(arguments));
-  HP_ASSIGN_OR_RETURN(Destination destination, Destination::Create(arguments));
+  HP_ASSIGN_OR_RETURN(Destination destination,
+                      Destination::Create(arguments, item.overrides().output().format()));
   if (const std::optional<v1::Format> format = destination.file_format()) {
     item.mutable_overrides()->mutable_output()->set_format(*format);
   }

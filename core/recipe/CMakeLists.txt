@@ -13,6 +13,10 @@ foreach(preset_file IN LISTS preset_files)
 endforeach()
 file(CONFIGURE OUTPUT presets.inc CONTENT "@preset_entries@" @ONLY)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS options.json)
+file(READ options.json options)
+file(CONFIGURE OUTPUT options.inc CONTENT "R\"json(@options@)json\"\n" @ONLY)
+
 add_library(halfpixel_recipe STATIC
   array_input.cc
   catalog.cc
@@ -34,6 +38,7 @@ add_library(halfpixel_recipe STATIC
   merge.cc
   migrate.cc
   onnx_model.cc
+  options.cc
   spec.cc
   spelling.cc
   steps.cc

@@ -5,44 +5,26 @@
 #include <functional>
 #include <map>
 
-#include "core/recipe/flags.h"
+#include "core/recipe/options.h"
 
 namespace halfpixel::recipe {
 namespace {
 
 using Names = std::map<std::string, std::string, std::less<>>;
 
-Names FlagsByPath() {
-  // A flag is named after its field, except for these.
-  Names names = {
-      {"boxes", "--box"},
-      {"crop.size", "--crop"},
-      {"flip", "--flip"},
-      {"output.format", "--format"},
-      {"pad.size", "--pad"},
-      {"pad.value", "--pad-value"},
-      {"precise", "--precise"},
-      {"processor_class", "--processor-class"},
-      {"spatial.detr.short_side", "--short-side"},
-      {"spatial.paddle_det.max_long_side", "--fit"},
-      {"spatial.paddle_det.min_short_side", "--short-side"},
-      {"spatial.sam", "--fit"},
-      {"spatial.thumbnail", "--fit"},
-      {"spatial.torchvision", "--short-side"},
-      {"spatial.yolo", "--fit"},
-  };
-  for (const RecipeFlag& flag : RecipeFlags()) {
-    for (const char* step : {"decode.", "onnx.", "spatial.", "output."}) {
-      names.emplace(step + ParameterName(flag.name), flag.name);
-    }
-  }
-  return names;
-}
-
-Names ParametersByPathOrFlag() {
+// Maps each option's flag, and the paths that mean it, to its `spelling`.
+Names NamesAs(std::string Option::*spelling) {
   Names names;
-  for (const auto& [path, flag] : FlagsByPath()) {
-    names[path] = names[flag] = ParameterName(flag);
+  for (const Option& option : Options()) {
+    std::vector<std::string> words = option.in_errors;
+    words.push_back(option.flag);
+    if (option.field.starts_with(kEitherResize)) {
+      const std::string name = option.field.substr(kEitherResize.size());
+      words.insert(words.end(), {"onnx." + name, "spatial." + name});
+    } else if (!option.field.empty()) {
+      words.push_back(option.field);
+    }
+    for (const std::string& word : words) names.emplace(word, option.*spelling);
   }
   return names;
 }
@@ -71,7 +53,7 @@ std::string Reword(std::string_view message, const Names& names) {
 }  // namespace
 
 std::string WithFlagNames(std::string_view message) {
-  static const Names names = FlagsByPath();
+  static const Names names = NamesAs(&Option::flag);
   return Reword(message, names);
 }
 
@@ -80,18 +62,12 @@ Status WithFlagNames(const Status& status) {
 }
 
 std::string WithParameterNames(std::string_view message) {
-  static const Names names = ParametersByPathOrFlag();
+  static const Names names = NamesAs(&Option::name);
   return Reword(message, names);
 }
 
 Status WithParameterNames(const Status& status) {
   return {status.code(), status.reason(), WithParameterNames(status.message())};
-}
-
-std::string ParameterName(std::string_view flag) {
-  std::string name(flag.substr(2));
-  std::ranges::replace(name, '-', '_');
-  return name;
 }
 
 }  // namespace halfpixel::recipe

@@ -17,7 +17,4 @@ Status WithFlagNames(const Status& status);
 std::string WithParameterNames(std::string_view message);
 Status WithParameterNames(const Status& status);
 
-// "--short-side" is "short_side".
-std::string ParameterName(std::string_view flag);
-
 }  // namespace halfpixel::recipe

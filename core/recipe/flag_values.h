@@ -17,6 +17,12 @@ namespace halfpixel::recipe {
 // The recipe flags that were given, such as "--sizes", with their values. A switch has "" for one.
 using FlagValues = std::map<std::string, std::vector<std::string>, std::less<>>;
 
+// Empty if the flag was not given.
+inline std::string ValueOf(const FlagValues& flags, std::string_view flag) {
+  const auto given = flags.find(flag);
+  return given == flags.end() ? "" : given->second.front();
+}
+
 // Text goes straight to `Number`: a float read through double could be rounded twice.
 template <typename Number>
 StatusOr<Number> ParseNumber(std::string_view text) {

@@ -19,7 +19,7 @@ namespace halfpixel::inference {
 namespace {
 
 using recipe::FlagValues;
-using recipe::RecipeFlag;
+using recipe::Option;
 
 // Parameters that start so ask for a feature, unless they are 0, false or empty.
 constexpr std::pair<std::string_view, const char*> kUnsupported[] = {
@@ -61,16 +61,10 @@ StatusOr<std::map<std::string, std::string>> Screen(const Parameters& parameters
   return texts;
 }
 
-// The model is the preset, and an ONNX model is not text.
-bool IsParameter(const RecipeFlag& flag) {
-  return flag.name != "--preset" && flag.name != "--node" && flag.name != "--no-antialias";
-}
-
-StatusOr<const RecipeFlag*> FindFlag(const std::string& name) {
-  std::vector<std::string> known = {"format", "timeout"};
-  for (const RecipeFlag& flag : recipe::RecipeFlags()) {
-    if (!IsParameter(flag)) continue;
-    if (known.emplace_back(recipe::ParameterName(flag.name)) == name) return &flag;
+StatusOr<const Option*> FindOption(const std::string& name) {
+  std::vector<std::string> known = {"timeout"};
+  for (const Option& option : recipe::Options()) {
+    if (option.is_parameter && known.emplace_back(option.name) == name) return &option;
   }
   return InvalidRecipe("unknown parameter ", recipe::Quoted(name), recipe::Suggest(name, known));
 }
@@ -81,19 +75,19 @@ Status AsRecipeError(const Status& error) {
 }
 
 Status AddFlag(const std::string& name, std::string text, FlagValues& flags) {
-  HP_ASSIGN_OR_RETURN(const RecipeFlag* flag, FindFlag(name));
+  HP_ASSIGN_OR_RETURN(const Option* option, FindOption(name));
   constexpr size_t kMaxValueBytes = 1024;  // An error may quote it whole.
-  if (text.size() > kMaxValueBytes && flag->name != "--recipe") {
+  if (text.size() > kMaxValueBytes && name != "recipe") {
     return InvalidRecipe(name, ": ", text.size(), " bytes are over the limit of ", kMaxValueBytes);
   }
-  if (flag->value_name.empty()) {
+  if (option->is_switch()) {
     const bool on = text == "true" || text == "1";  // ONNX's attributes are 0 or 1.
     if (!on && text != "false" && text != "0") {
       return InvalidRecipe(name, ": ", recipe::Quoted(text), " is not true or false");
     }
     text = on ? "" : recipe::kSwitchOff;
   }
-  flags[flag->name] = {std::move(text)};
+  flags[option->flag] = {std::move(text)};
   return {};
 }
 
@@ -108,10 +102,9 @@ StatusOr<std::optional<std::chrono::nanoseconds>> ParseTimeout(const std::string
 }
 
 Status ImportBase(const FlagValues& flags, v1::Recipe& base, Settings& settings) {
-  recipe::ImportOptions options{.overrides = settings.item.overrides()};
-  if (const auto given = flags.find("--processor-class"); given != flags.end()) {
-    options.processor_class = given->second.front();
-  }
+  const recipe::ImportOptions options{
+      .processor_class = recipe::ValueOf(flags, "--processor-class"),
+      .overrides = settings.item.overrides()};
   StatusOr<recipe::Imported> imported = recipe::Import(flags.at("--recipe").front(), options);
   if (!imported.ok()) return InvalidRecipe("recipe: ", imported.status().message());
   base = std::move(imported->recipe);
@@ -132,9 +125,6 @@ StatusOr<Settings> ReadParameters(const oip::ModelInferRequest& request,
   for (const auto& [name, text] : texts) {
     if (name == "timeout") {
       HP_ASSIGN_OR_RETURN(settings.timeout, ParseTimeout(text));
-    } else if (name == "format") {
-      HP_ASSIGN_OR_RETURN(const v1::Format format, recipe::ParseEnum<v1::Format>(text, name));
-      overrides.mutable_output()->set_format(format);
     } else {
       HP_RETURN_IF_ERROR(AddFlag(name, text, flags));
     }

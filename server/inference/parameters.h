@@ -1,4 +1,4 @@
-// A request's parameters: the recipe flags under other names, and the protocol's own.
+// A request's parameters: the rows of core/recipe/options.json, and the protocol's own.
 #pragma once
 
 #include <chrono>

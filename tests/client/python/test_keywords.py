@@ -37,20 +37,12 @@ CASES = [
     {"size": 20, "like": "pillow@12", "flip": True},
     {"recipe": str(ROOT / "core/recipe/presets/mask.json"), "size": "8x4"},
 ]
-BASE_KEYWORDS = {"node", "processor_class"}  # See test_recipes.py.
 
 
 def to_flags(fields):
     for name, value in fields.items():
         text = ",".join(map(str, value)) if isinstance(value, list) else value
         yield "--" + name.replace("_", "-") + ("" if value is True else f"={text}")
-
-
-def test_every_recipe_flag_is_a_keyword_and_has_a_case():
-    source = (ROOT / "core/recipe/flags.cc").read_text()
-    flags = {flag.replace("-", "_") for flag in re.findall(r'"--([a-z-]+)"', source)}
-    assert flags | {"format"} == set(halfpixel.Fields.__annotations__)
-    assert flags | {"format"} == {name for case in CASES for name in case} | BASE_KEYWORDS
 
 
 @pytest.mark.parametrize("fields", CASES, ids=lambda case: "-".join(case))

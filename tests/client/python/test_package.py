@@ -18,10 +18,11 @@ def test_the_generated_code_is_current(tmp_path):
     assert done.returncode == 0, done.stderr
 
     def generated(folder):
-        return {path.name: path.read_text() for path in folder.glob("halfpixel/v1/*_pb2*")}
+        paths = [*folder.glob("halfpixel/v1/*_pb2*"), folder / "halfpixel/_keywords.py"]
+        return {path.name: path.read_text() for path in paths}
 
-    if generated(tmp_path) != generated(PACKAGE / "src") or not generated(tmp_path):
-        pytest.fail("the .proto files have changed; run client/python/generate.sh")
+    if generated(tmp_path) != generated(PACKAGE / "src"):
+        pytest.fail("the .proto files or options.json have changed; run client/python/generate.sh")
 
 
 def test_the_version_is_the_server_s(client):

@@ -15,7 +15,7 @@ from halfpixel._async_stream import AsyncStream
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, deliver
 from halfpixel._channel import AsyncChannel
-from halfpixel._fields import ArrayFields, Fields
+from halfpixel._keywords import ArrayFields, Fields
 from halfpixel._requests import Order, Request
 from halfpixel._results import Explanation, Result
 from halfpixel._retry import Deadline, Retries, checked_timeout

@@ -11,7 +11,7 @@ from halfpixel import _fork, _workers
 from halfpixel._backlog import Backlog
 from halfpixel._base import MAX_BYTES, MAX_IN_FLIGHT, BaseClient, deliver
 from halfpixel._channel import Channel
-from halfpixel._fields import ArrayFields, Fields
+from halfpixel._keywords import ArrayFields, Fields
 from halfpixel._requests import Order, Request
 from halfpixel._results import Explanation, Result
 from halfpixel._retry import Deadline, checked_timeout

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from halfpixel._errors import InvalidInputError
+from halfpixel._keywords import KEYWORDS
 from halfpixel.v1 import tensor_pb2
 
 # bfloat16 without ml_dtypes, and in a .npy file: two opaque bytes.
@@ -20,13 +21,12 @@ _NUMBERS: dict[str, int] = {
 _NAMES = {number: name for name, number in _NUMBERS.items()}
 # The types that NumPy has by itself, in the machine's byte order.
 NATIVE_NUMBERS = {np.dtype(name): number for name, number in _NUMBERS.items() if name != "bfloat16"}
-_SHORT_NAMES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16", "u8": "uint8"}
 
 
 def name_of(dtype: object) -> str:
     """The name of a type that is given as a name, or as NumPy's or torch's object."""
     if isinstance(dtype, str):
-        return _SHORT_NAMES.get(dtype, dtype)
+        return KEYWORDS["dtype"].aliases.get(dtype, dtype)
     if isinstance(dtype, type):
         dtype = np.dtype(dtype)
     if isinstance(dtype, np.dtype):

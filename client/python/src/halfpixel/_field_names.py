@@ -1,33 +1,19 @@
-"""The server names a recipe's fields by their paths. A caller knows them as keywords."""
+"""Messages name a recipe's fields by their paths or flags. A caller knows them as keywords."""
 
 import re
 
-from halfpixel.v1.recipe_pb2 import Recipe
+from halfpixel._keywords import KEYWORDS
 
-# A keyword is named after its field, except for these. None: the field has no keyword.
-_KEYWORDS: dict[str, str | None] = {
-    "boxes": "box",
-    "crop.size": "crop",
-    "pad.size": "pad",
-    "pad.value": "pad_value",
-    "spatial.detr.short_side": "short_side",
-    "spatial.paddle_det.max_long_side": "fit",
-    "spatial.paddle_det.min_short_side": "short_side",
-    "spatial.sam": "fit",
-    "spatial.thumbnail": "fit",
-    "spatial.torchvision": "short_side",
-    "spatial.yolo": "fit",
-    "output.patches": None,
-    "spatial.paddle_det": None,
-    "spatial.qwen": None,
-}
-for _step in ("decode", "onnx", "spatial", "output"):
-    for _field in Recipe.DESCRIPTOR.fields_by_name[_step].message_type.fields:
-        _KEYWORDS.setdefault(f"{_step}.{_field.name}", _field.name)
+_NAMES: dict[str, str] = {}
+for _name, _keyword in KEYWORDS.items():
+    _paths = [_keyword.field.replace("resize.", _form) for _form in ("onnx.", "spatial.")]
+    for _word in (*_paths, *_keyword.in_errors, "--" + _name.replace("_", "-")):
+        _NAMES.setdefault(_word, _name)
 
-# Quoted text is the caller's own, and matches only to be passed over.
-_PATH = re.compile(r'"[^"]*"|^boxes\b|\b\w+(?:\.\w+)+')
+# Quoted text is the caller's own, and matches only to be passed over. Elsewhere than at the start,
+# "boxes" is a plain word.
+_WORD = re.compile(r'"[^"]*"|\b\w+(?:\.\w+)+|^\w+|--[\w-]+')
 
 
 def with_keywords(message: str) -> str:
-    return _PATH.sub(lambda match: _KEYWORDS.get(match[0]) or match[0], message)
+    return _WORD.sub(lambda match: _NAMES.get(match[0], match[0]), message)

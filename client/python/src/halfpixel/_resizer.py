@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from halfpixel import _dtypes, _fields, _inputs, _results
 from halfpixel._errors import Error, InvalidArgumentError, UnavailableError
-from halfpixel._fields import Fields
 from halfpixel._inputs import Item
+from halfpixel._keywords import Fields
 from halfpixel._results import Explanation
 from halfpixel._retry import checked_timeout
 from halfpixel._steps import Requester, Steps, T, check_map

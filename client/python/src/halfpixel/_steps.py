@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from halfpixel import _documents, _dtypes, _fields, _inputs, _results
 from halfpixel._errors import Error, InvalidArgumentError, InvalidRecipeError, warn
+from halfpixel._field_names import with_keywords
 from halfpixel._inputs import Payload
 from halfpixel._requests import Order
 from halfpixel._results import Explanation
@@ -47,7 +48,7 @@ class Requester:
             self._imports[request] = response
             # A bare node is known to lack its operands.
             for warning in () if _documents.is_onnx_node(source) else response.warnings:
-                warn(warning)
+                warn(with_keywords(warning))
         recipe = Recipe()
         recipe.CopyFrom(response.recipe)  # The caller may change it.
         return recipe

@@ -8,7 +8,6 @@ import sys
 from typing import Any
 
 from halfpixel._errors import InvalidArgumentError
-from halfpixel._fields import Size
 from halfpixel._resizer import Resizer, load
 
 _ATTEMPTS = 10
@@ -43,7 +42,7 @@ class RandomResizedCrop:
 
     def __init__(
         self,
-        size: Size = 224,
+        size: int | str = 224,
         *,
         scale: tuple[float, float] = (0.08, 1.0),
         ratio: tuple[float, float] = (3 / 4, 4 / 3),
