@@ -83,8 +83,10 @@ class Assembler {
     if (head.has_error()) {
       const v1::Error& error = head.error();
       if (error.code() == 0) return BadAnswer("is an error with no code");
-      return backlog.Answer(head.id(), Status(static_cast<StatusCode>(error.code()), error.reason(),
-                                              error.message()));
+      const Status status(static_cast<StatusCode>(error.code()), error.reason(), error.message());
+      if (status.code() != StatusCode::kUnavailable) return backlog.Answer(head.id(), status);
+      refusal_ = status;
+      return {};
     }
     if (head.has_result()) Begin(head);
     for (const grpc::Slice& slice : split.field) HP_RETURN_IF_ERROR(Append(rpc::AsChars(slice)));
@@ -92,6 +94,9 @@ class Assembler {
     if (Room() > 0 || reply_.data.empty()) return BadAnswer("is too short");
     return backlog.Answer(head.id(), std::exchange(reply_, {}));
   }
+
+  // Set once an item is UNAVAILABLE. It stays in the backlog, for the next call.
+  const Status& refusal() const { return refusal_; }
 
  private:
   void Begin(v1::ResizeStreamResponse& head) {
@@ -125,6 +130,7 @@ class Assembler {
 
   Reply reply_;
   int output_ = 0;
+  Status refusal_;
 };
 
 // One call, which sends the backlog from its start. It writes and reads at once on one thread:
@@ -157,7 +163,7 @@ class Attempt {
     grpc::Status status;
     call_->Finish(&status, &reading_);
     Wait();
-    return FromGrpc(status, context_);
+    return status.ok() ? assembler_.refusal() : FromGrpc(status, context_);
   }
 
  private:
@@ -183,11 +189,12 @@ class Attempt {
 
   void WriteNext() {
     if (!backlog_.Has(number_)) offset_ = 0;  // Refused early, so the rest is not needed.
-    const Backlog::Entry* entry = backlog_.Find(number_);
+    const bool winds_down = !assembler_.refusal().ok() && offset_ == 0;
+    const Backlog::Entry* entry = winds_down ? nullptr : backlog_.Find(number_);
     if (entry) {
       number_ = entry->first;
       call_->Write(NextChunk(entry->second), &writing_);
-    } else if (backlog_.source_ended()) {
+    } else if (winds_down || backlog_.source_ended()) {
       can_write_ = false;
       call_->WritesDone(&writing_);
     } else {

@@ -1,5 +1,8 @@
 #include "client/cpp/retry.h"
 
+#include <grpcpp/client_context.h>
+#include <grpcpp/support/status.h>
+
 #include <algorithm>
 #include <random>
 #include <string>
@@ -26,7 +29,7 @@ milliseconds WithJitter(milliseconds longest) {
 bool IsLostConnection(const grpc::Status& status) {
   const grpc::StatusCode code = status.error_code();
   if (code == grpc::StatusCode::INTERNAL) {
-    return status.error_message().starts_with("Received RST_STREAM");
+    return status.error_message().find("RST_STREAM") != std::string::npos;
   }
   return code == grpc::StatusCode::UNAVAILABLE || code == grpc::StatusCode::CANCELLED ||
          code == grpc::StatusCode::UNKNOWN;
@@ -52,7 +55,7 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) 
 
 std::optional<milliseconds> Retries::PauseAfter(const Status& status) {
   if (status.code() != StatusCode::kUnavailable) return std::nullopt;
-  if (status.reason() == "MOVE_ON" && !std::exchange(moved_on_, true)) return milliseconds(0);
+  if (status.reason() == rpc::kMoveOn && !std::exchange(moved_on_, true)) return milliseconds(0);
   const auto now = std::chrono::steady_clock::now();
   if (!first_failure_) first_failure_ = now;
   const milliseconds left = timeout_ - std::chrono::floor<milliseconds>(now - *first_failure_);

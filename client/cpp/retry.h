@@ -1,26 +1,27 @@
 // Reading how a call ended, and deciding whether to try again.
 #pragma once
 
-#include <grpcpp/client_context.h>
-#include <grpcpp/support/status.h>
-
 #include <chrono>
 #include <optional>
 
 #include "halfpixel/status.h"
+
+namespace grpc {
+class ClientContext;
+class Status;
+}  // namespace grpc
 
 namespace halfpixel::client {
 
 // With the server's reason, or one of ours if the error came from the transport.
 Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context);
 
+// The retry rule of resizer.proto.
 class Retries {
  public:
   explicit Retries(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
-  // How long to wait before trying again after `status`, or nothing to give up. Pauses double from
-  // 50 ms to 1 s, and up to half of each is left out at random, so that clients that failed
-  // together do not come back together.
+  // How long to wait before trying again after `status`, or nothing to give up.
   std::optional<std::chrono::milliseconds> PauseAfter(const Status& status);
 
   // Whether to try again after `status`. Takes the pause first.

@@ -36,10 +36,10 @@ void Ledger::Succeed(int64_t item, int64_t input_bytes, int64_t output_bytes) {
 void Ledger::Fail(int64_t item, const Status& error) {
   const auto found = open_.find(item);
   if (found == open_.end()) return;
-  if (error.reason() == "MOVE_ON" ||
-      (schedule_.retry && error.code() == StatusCode::kUnavailable)) {
+  const bool may_retry = schedule_.retry || error.reason() == "MOVE_ON";
+  if (const auto pause = may_retry ? found->second.retries.PauseAfter(error) : std::nullopt) {
     ++figures_.resent[error.reason()];
-    paused_.emplace(Clock::now() + PauseAfter(error, found->second.failures++), item);
+    paused_.emplace(Clock::now() + *pause, item);
     return;
   }
   if (error.reason() == "UNREACHABLE") not_before_ = Clock::now() + kPauseWhenUnreachable;
@@ -85,12 +85,6 @@ std::optional<Clock::time_point> Ledger::NextStart() const {
   const Clock::time_point begins = schedule_.rate ? start : std::max(start, Clock::now());
   if (schedule_.seconds && begins >= start_ + ToDuration(*schedule_.seconds)) return std::nullopt;
   return start;
-}
-
-Clock::duration Ledger::PauseAfter(const Status& error, int failures) {
-  if (failures == 0 && error.reason() == "MOVE_ON") return {};
-  const double longest = 0.01 * (1 << std::min(failures, 6));
-  return ToDuration(std::uniform_real_distribution(longest / 2, longest)(jitter_));
 }
 
 void Ledger::End(int64_t item) {

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <random>
 #include <set>
 #include <utility>
 
+#include "client/cpp/retry.h"
 #include "halfpixel/status.h"
 #include "loadtest/load/figures.h"
 
@@ -58,13 +58,12 @@ class Ledger {
  private:
   struct Open {
     Clock::time_point planned;
-    int failures = 0;
+    client::Retries retries{std::chrono::milliseconds::max()};  // The item's timeout ends them.
   };
 
   // Nothing if all items have begun.
   std::optional<Clock::time_point> NextStart() const;
   bool HasRoom() const { return std::ssize(open_) < schedule_.concurrency; }
-  Clock::duration PauseAfter(const Status& error, int failures);
   void End(int64_t item);
 
   const Schedule schedule_;
@@ -76,7 +75,6 @@ class Ledger {
   std::map<int64_t, Open> open_;  // The first is the oldest.
   std::set<int64_t> ready_;
   std::set<std::pair<Clock::time_point, int64_t>> paused_;
-  std::minstd_rand jitter_;
   Figures figures_;
 };
 

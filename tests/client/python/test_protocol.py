@@ -129,3 +129,9 @@ def test_pauses_grow_to_a_second_with_jitter():
 def test_move_on_is_followed_at_once_but_cannot_spin():
     first, *later = pauses("MOVE_ON")
     assert first == 0 and all(later)
+
+
+def test_move_on_is_followed_at_once_after_other_failures_too():
+    retries = Retries(3600, Deadline())
+    assert retries.pause_after(halfpixel.UnavailableError("", reason="OVERLOADED")) > 0
+    assert retries.pause_after(halfpixel.UnavailableError("", reason="MOVE_ON")) == 0

@@ -109,9 +109,8 @@ _BY_CODE: dict[str, type[Error]] = {
         UnauthenticatedError,
     )
 }
-# What gRPC says, as UNKNOWN or INTERNAL, of a call that ended with no status from the server:
-# behind a proxy whose replica died, or when grpc.aio fails to write.
-_CUT_SHORT = ("No status received", "Stream removed", "RST_STREAM", "Internal error from Core")
+# What gRPC says, as INTERNAL, of a stream that a proxy reset, or when grpc.aio fails to write.
+_CUT_SHORT = ("RST_STREAM", "Internal error from Core")
 # By number. grpc has them too, but only a client imports it.
 _CODE_NAMES = dict(
     enumerate(
@@ -140,9 +139,9 @@ def from_call(failure: Any, unreachable: str) -> Error:
     for key, value in failure.trailing_metadata() or ():
         if key == "halfpixel-reason":
             return _typed(code, value, with_keywords(message))
-    cut_short = code in ("UNKNOWN", "INTERNAL") and any(words in message for words in _CUT_SHORT)
-    # A cancellation that is not ours is a proxy's way of reporting a lost connection.
-    if code in ("UNAVAILABLE", "CANCELLED") or cut_short:
+    cut_short = code == "INTERNAL" and any(words in message for words in _CUT_SHORT)
+    # A proxy that loses the server cancels the call, or ends it with no status, which is UNKNOWN.
+    if code in ("UNAVAILABLE", "CANCELLED", "UNKNOWN") or cut_short:
         return UnavailableError(f"{unreachable}: {message}")
     if code == "RESOURCE_EXHAUSTED" and "larger than max" in message:
         message = (

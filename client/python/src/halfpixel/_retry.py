@@ -1,4 +1,4 @@
-"""When to try again, and for how long."""
+"""Deadlines, and the retry rule of resizer.proto."""
 
 import random
 import time
@@ -38,15 +38,17 @@ class Retries:
         """An item was answered, so the server is there."""
         self._first_failure: float | None = None
         self._pause = _FIRST_PAUSE
+        self._moved_on = False
 
     def pause_after(self, error: Error) -> float:
         """The seconds to wait before the next attempt. Raises if there is to be none."""
         if not isinstance(error, UnavailableError):
             raise error
+        if error.reason == "MOVE_ON" and not self._moved_on:
+            self._moved_on = True
+            return 0
         if self._first_failure is None:
             self._first_failure = time.monotonic()
-            if error.reason == "MOVE_ON":
-                return 0
         patience = self._first_failure + self._retry_timeout - time.monotonic()
         if patience <= 0:
             raise error

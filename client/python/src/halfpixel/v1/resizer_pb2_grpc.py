@@ -7,7 +7,16 @@ from halfpixel.v1 import resizer_pb2 as halfpixel_dot_v1_dot_resizer__pb2
 
 class ResizerStub(object):
     """Resizes images and tensors. A failed call carries its stable reason in the trailing metadata
-    `halfpixel-reason`. UNAVAILABLE is worth retrying; other codes are not.
+    `halfpixel-reason`.
+
+    halfpixel's clients all retry by this rule:
+    1. Only UNAVAILABLE is retried, and only what is unanswered is sent again. CANCELLED, UNKNOWN and
+    a reset stream count as UNAVAILABLE if they carry no reason: so a proxy reports a lost server.
+    2. The first MOVE_ON is followed at once.
+    3. Any other failure is followed by a pause. Pauses double from 50 ms to 1 s, and up to half of
+    each is left out at random, so that clients that failed together do not return together.
+    4. The client gives up once its retry timeout has passed since the first pause began.
+    5. An answered item starts all of this afresh.
     """
 
     def __init__(self, channel):
@@ -45,7 +54,16 @@ class ResizerStub(object):
 
 class ResizerServicer(object):
     """Resizes images and tensors. A failed call carries its stable reason in the trailing metadata
-    `halfpixel-reason`. UNAVAILABLE is worth retrying; other codes are not.
+    `halfpixel-reason`.
+
+    halfpixel's clients all retry by this rule:
+    1. Only UNAVAILABLE is retried, and only what is unanswered is sent again. CANCELLED, UNKNOWN and
+    a reset stream count as UNAVAILABLE if they carry no reason: so a proxy reports a lost server.
+    2. The first MOVE_ON is followed at once.
+    3. Any other failure is followed by a pause. Pauses double from 50 ms to 1 s, and up to half of
+    each is left out at random, so that clients that failed together do not return together.
+    4. The client gives up once its retry timeout has passed since the first pause began.
+    5. An answered item starts all of this afresh.
     """
 
     def Resize(self, request, context):
@@ -122,7 +140,16 @@ def add_ResizerServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Resizer(object):
     """Resizes images and tensors. A failed call carries its stable reason in the trailing metadata
-    `halfpixel-reason`. UNAVAILABLE is worth retrying; other codes are not.
+    `halfpixel-reason`.
+
+    halfpixel's clients all retry by this rule:
+    1. Only UNAVAILABLE is retried, and only what is unanswered is sent again. CANCELLED, UNKNOWN and
+    a reset stream count as UNAVAILABLE if they carry no reason: so a proxy reports a lost server.
+    2. The first MOVE_ON is followed at once.
+    3. Any other failure is followed by a pause. Pauses double from 50 ms to 1 s, and up to half of
+    each is left out at random, so that clients that failed together do not return together.
+    4. The client gives up once its retry timeout has passed since the first pause began.
+    5. An answered item starts all of this afresh.
     """
 
     @staticmethod
