@@ -9,9 +9,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from server.codec import pictures
-from server.recipe.test_import_onnx import CROP, EMPTY, ROI, SCALES, SIZES, one_node
 
+from core.codec import pictures
+from core.recipe.test_import_onnx import CROP, EMPTY, ROI, SCALES, SIZES, one_node
 from support.inference import request
 from support.paths import ROOT
 from support.proto import make_recipe, pb

@@ -6,7 +6,8 @@ import hashlib
 import cv2
 import numpy as np
 import pytest
-from server.codec.pictures import assert_same, opened, pillow
+
+from core.codec.pictures import assert_same, opened, pillow
 
 
 def rows_of(folder):

@@ -5,7 +5,8 @@ import zlib
 
 import numpy as np
 import pytest
-from server.codec.pictures import (
+
+from core.codec.pictures import (
     PNG_END,
     SRGB_PROFILE,
     opened,
@@ -17,7 +18,6 @@ from server.codec.pictures import (
     save,
     tiff,
 )
-
 from support.client import ServiceError, item_messages
 
 MB = 1_000_000

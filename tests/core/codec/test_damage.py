@@ -5,7 +5,8 @@ import struct
 import numpy as np
 import pytest
 from PIL import ImageFile
-from server.codec.pictures import (
+
+from core.codec.pictures import (
     assert_same,
     bmp,
     bmp_rows,
@@ -18,7 +19,6 @@ from server.codec.pictures import (
     save,
     tiff,
 )
-
 from support.client import ServiceError
 
 RGB = picture("RGB")

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from server.codec.pictures import (
+
+from core.codec.pictures import (
     HEIGHT,
     WIDTH,
     assert_same,

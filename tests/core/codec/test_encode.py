@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from server.codec.pictures import (
+
+from core.codec.pictures import (
     SRGB_PROFILE,
     assert_same,
     exif,
@@ -18,7 +19,6 @@ from server.codec.pictures import (
     save,
     tiff,
 )
-
 from support.client import ServiceError
 from support.paths import BIN
 

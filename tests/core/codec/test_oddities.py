@@ -7,7 +7,8 @@ import zlib
 import numpy as np
 import pytest
 from PIL import PngImagePlugin
-from server.codec.pictures import (
+
+from core.codec.pictures import (
     HEIGHT,
     PNG_END,
     WIDTH,

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from server.codec.pictures import assert_same, exif, picture, pillow, save
 
+from core.codec.pictures import assert_same, exif, picture, pillow, save
 from support.client import refused
 
 SIZE = {"height": 331, "width": 277}
