@@ -114,7 +114,7 @@ StatusOr<v1::Item> CompleteItem(const v1::Item& item, const Options& options,
 // The first answer comes through the client library, which shares no reading code with the run.
 StatusOr<Sample> MakeSample(const cli::Found& file, const v1::Item& item, const Options& options,
                             const Client& reference) {
-  if (!file.error.empty()) return InvalidInput(file.error);
+  if (!file.error.empty()) return InvalidOption(file.error);  // INPUT names a useless folder.
   Sample sample;
   HP_ASSIGN_OR_RETURN(sample.request, cli::LoadInput(file.path, item, kMaxFileBytes));
   sample.request.id = file.path.string();
@@ -145,7 +145,7 @@ Status AddSamples(const Options& options, Load& load) {
       load.samples.push_back(known);
     }
   }
-  return load.samples.empty() ? InvalidOption("INPUT: there is no image or .npy file") : Status();
+  return {};
 }
 
 // The first signal ends the run with a report; the same one again ends the program.
