@@ -18,6 +18,8 @@ _NPY_MAGIC = b"\x93NUMPY"
 _TIFF_MODES = {"L", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B"}
 _PNG_MODES = {"1", "P", "LA"}
 _HEADER_BYTES = 1 << 20
+_PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
+_PNG_EMPTY_CHUNK_BYTES = 12  # A length, a type and a checksum.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,8 @@ def load(source: Any, *, pixels: bool = True) -> Payload:
     try:
         content = _read(source)
         if not pixels and _is_a(source, "PIL.Image", "Image"):
-            # Only in a file of our own making are all the headers sure to come first.
-            head = memoryview(bytes(content[:_HEADER_BYTES]))
+            assert isinstance(content, memoryview)
+            head = memoryview(_headers(content))
             return Payload(head, omitted_bytes=len(content) - len(head))
         if not isinstance(content, np.ndarray):
             return Payload(content, borrowed=not isinstance(content.obj, bytes))
@@ -112,6 +114,17 @@ def _encode(image: Any) -> bytes:
     else:
         image.save(file, "TIFF", compression="raw")
     return file.getvalue()
+
+
+def _headers(file: memoryview) -> bytes:
+    """Enough to describe a file from `_encode`, in which all headers are sure to come first."""
+    if file[: len(_PNG_MAGIC)] != _PNG_MAGIC:
+        return bytes(file[:_HEADER_BYTES])
+    # Whole chunks and then the end chunk, or the server would warn that the file lacks it.
+    end, last = len(_PNG_MAGIC), len(file) - _PNG_EMPTY_CHUNK_BYTES
+    while end < min(last, _HEADER_BYTES):
+        end += _PNG_EMPTY_CHUNK_BYTES + int.from_bytes(file[end : end + 4], "big")
+    return b"".join((file[:end], file[last:]))
 
 
 def _to_array(source: Any) -> NDArray[Any] | None:
