@@ -58,6 +58,15 @@ def test_results_are_those_of_pillows_pixels(server, name):
             assert_same(streamed, server.resize(pixels, recipe))
 
 
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("box", [(0, 0, 60, 50), (37, 101, 180, 215), (200, 270, 277, 331)])
+def test_one_box_is_that_of_pillows_pixels(server, name, box):
+    pixels = pillow(FILES[name], "RGB")
+    for recipe in RECIPES:
+        streamed = server.resize(FILES[name], recipe | {"decode": {"color": "rgb"}}, boxes=[box])
+        assert_same(streamed, server.resize(pixels, recipe, boxes=[box]))
+
+
 @pytest.mark.parametrize("name", ["420", "restarts"])
 def test_damage_outside_the_crop_is_refused(server, name):
     file = FILES[name]
@@ -70,7 +79,8 @@ def test_damage_outside_the_crop_is_refused(server, name):
 def test_allow_truncated_gives_the_same_grey(server):
     cut = FILES["420"][: len(FILES["420"]) // 2]
     decode = {"decode": {"allow_truncated": True}}
-    whole = server.resize(cut, decode, boxes=[(0, 0, SIZE["width"], SIZE["height"])])
+    everything = (0, 0, SIZE["width"], SIZE["height"])
+    whole, _ = server.run(cut, decode, boxes=[everything] * 2).outputs  # Two are not streamed.
     assert_same(server.resize(cut, CENTRE | decode), server.resize(whole, CENTRE))
 
 
@@ -88,11 +98,14 @@ def peak_bytes(server):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
 
 
-@pytest.mark.parametrize("fast_jpeg", [False, True])
-def test_a_thumbnail_takes_a_fraction_of_the_pictures_memory(start_server, large, fast_jpeg):
+@pytest.mark.parametrize(
+    ("fast_jpeg", "boxes"), [(False, []), (True, []), (False, [(9, 9, SIDE, SIDE)])]
+)
+def test_a_thumbnail_takes_a_fraction_of_the_pictures_memory(start_server, large, fast_jpeg, boxes):
     file = save(large, "JPEG")
     server = start_server("--threads", 1)
     item = {"preset": "thumbnail", "overrides": {"decode": {"fast_jpeg": fast_jpeg}}}
+    item["boxes"] = boxes
     server.run(FILES["420"], **item)
     idle = peak_bytes(server)
     server.run(file, **item)
@@ -104,7 +117,7 @@ def test_what_is_decoded_whole_is_admitted_whole(server, large):
     for file, boxes in (
         (save(large, "JPEG", exif=exif(3)), []),
         (save(large, "JPEG", progressive=True), []),
-        (save(large, "JPEG"), [(0, 0, 99, 99)]),
+        (save(large, "JPEG"), [(0, 0, 99, 99), (0, 0, 9, 9)]),
     ):
         cost = server.explain(file, preset="thumbnail", boxes=boxes).cost
         assert cost.memory_bytes > DECODED_BYTES
