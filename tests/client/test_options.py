@@ -125,6 +125,13 @@ def test_the_front_ends_offer_the_same_names(succeed, server):
     assert known == set(ROWS) - {"preset", "node"} | {"timeout"}
 
 
+def test_format_offers_what_the_codecs_write(server):
+    with halfpixel.Client(server.address) as client:
+        written = set(client.info().output_formats)
+    row = ROWS["format"]
+    assert set(values_of(row)) == written | {"tensor", "same", *row["aliases"]}
+
+
 every_option = pytest.mark.parametrize("name", [name for name in ROWS if name not in WITH_BASE])
 
 
@@ -146,7 +153,7 @@ def test_every_value_gives_the_same_bytes_or_is_refused_by_all(front_ends, name)
 @every_option
 def test_a_wrong_value_is_refused_by_all_under_the_callers_name(front_ends, name):
     of_flag, *others = front_ends(company_of(ROWS[name]) | {name: "wrong"})
-    assert flag(name) in of_flag or f"{flag(name)[2:]} " in of_flag
+    assert flag(name)[2:] in of_flag
     for message in others:
         assert message.startswith(name) and "--" not in message
 

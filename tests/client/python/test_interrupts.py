@@ -34,6 +34,7 @@ def test_the_main_thread_runs_none_of_grpcs_code(run_python, server):
     """That is the cause of a hang, which a few interrupts may well miss."""
     script = """
         import gc, sys, halfpixel, numpy as np
+        from halfpixel import Client, local  # Their first use imports grpc.
 
         x, files = np.ones((4, 4)), set()
         sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))

@@ -6,7 +6,7 @@ import functools
 import importlib
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -261,8 +261,8 @@ def resize(
     box, flip = fields.pop("box", None), fields.pop("flip", None)
     # A recipe's file, or a list, may have changed since the last call.
     is_fixed = "recipe" not in fields and all(type(v) in _FIXED_TYPES for v in fields.values())
-    resizer = _cached_resizer(**fields) if is_fixed else Resizer(**fields)
-    return resizer(source, box=box, flip=flip, details=details, timeout=timeout)
+    prepare: Callable[..., Resizer] = _cached_resizer if is_fixed else Resizer
+    return prepare(**fields)(source, box=box, flip=flip, details=details, timeout=timeout)
 
 
 _FIXED_TYPES = {str, int, float, bool, type(None)}
