@@ -50,6 +50,7 @@ std::string Describe(const v1::Geometry& geometry) {
 }
 
 std::string Describe(const v1::Limits& limits) {
+  const int64_t message_bytes = limits.max_message_bytes();  // 0 where there is no server.
   return Line("  image",
               fmt::format("{} pixels, {} a side, {} JPEG scans", limits.max_image_pixels(),
                           limits.max_image_side(), limits.max_jpeg_scans())) +
@@ -59,7 +60,7 @@ std::string Describe(const v1::Limits& limits) {
                   ByteCount(limits.max_input_bytes()), ByteCount(limits.max_output_bytes()),
                   limits.max_boxes(), limits.max_multiply_adds(),
                   double(limits.item_timeout().seconds()) + 1e-9 * limits.item_timeout().nanos())) +
-         Line("  message", ByteCount(limits.max_message_bytes())) +
+         (message_bytes > 0 ? Line("  message", ByteCount(message_bytes)) : "") +
          Line("  memory", ByteCount(limits.memory_budget_bytes()));
 }
 
