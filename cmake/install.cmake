@@ -74,7 +74,7 @@ if(HALFPIXEL_SERVICE)
     FILES_MATCHING PATTERN *.proto PATTERN grpc EXCLUDE)
 endif()
 
-install(FILES README.md DESTINATION share/doc/halfpixel COMPONENT manual)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/halfpixel COMPONENT manual)
 install(DIRECTORY docs DESTINATION share/doc/halfpixel COMPONENT manual)
 
 configure_package_config_file(cmake/halfpixel-config.cmake.in halfpixel-config.cmake
