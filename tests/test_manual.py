@@ -1,19 +1,32 @@
-"""The manual stays short, and its links lead somewhere."""
+"""The manual stays short, its generated tables are current, and its links lead somewhere."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from support.paths import ROOT
+from support.paths import BIN, ROOT
 
 MAX_WORDS = 18_000
-MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+OTHERS = [
+    "README.md",
+    "CHANGELOG.md",
+    "client/cli/README.md",
+    "core/engine/cuda/README.md",
+    "core/engine/kernels/README.md",
+    "deploy/README.md",
+    "loadtest/bench/README.md",
+]
+GENERATED = re.compile(r"<!-- begin generated .*?<!-- end generated .*?-->", re.DOTALL)
 CODE_BLOCK = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
 
 
-def words_outside_tables(text: str) -> int:
-    return sum(len(line.split()) for line in text.splitlines() if not line.startswith("|"))
+def written_words(text: str) -> int:
+    """Counts as `wc -w` does, tables and code included, but not what a program generates."""
+    return len(GENERATED.sub("", text).split())
 
 
 def anchors(page: Path) -> set[str]:
@@ -36,18 +49,29 @@ def broken_links(page: Path) -> list[str]:
 
 
 def test_length():
-    words = {page.name: words_outside_tables(page.read_text()) for page in MANUAL}
+    words = {page.name: written_words(page.read_text()) for page in PAGES}
     assert sum(words.values()) <= MAX_WORDS, words
 
 
-@pytest.mark.parametrize("page", [*MANUAL, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_only_generated_blocks_go_uncounted():
+    block = "<!-- begin generated a -->\nnot these\n<!-- end generated a -->\n"
+    assert written_words(f"one\n{block}| two |\n{block}three\n") == 5
+
+
+def test_the_reference_tables_are_current():
+    command = [sys.executable, ROOT / "tools/generate_docs.py", "--check", "--programs", BIN]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", [*(f"docs/{page.name}" for page in PAGES), *OTHERS])
 def test_links_resolve(page):
-    assert broken_links(page) == []
+    assert broken_links(ROOT / page) == []
 
 
 def test_the_readme_lists_every_page():
-    readme, *pages = MANUAL
-    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme] == []
 
 
 def test_broken_links_are_found(tmp_path):

@@ -1,4 +1,4 @@
-// What an output's receipt says, and its text. docs/batches.md gives the format.
+// What an output's receipt says, and its text. README.md, in this folder, gives the format.
 #pragma once
 
 #include <cstddef>

@@ -92,6 +92,7 @@ def test_info_shows_the_fastest_back_end(succeed, where):
     text = succeed("info", *where)
     assert re.search(rf"^backend +{info['backend']}$", text, re.MULTILINE)
     assert "imagenet" in text and "65535" in text
+    assert ("\n  message " in text) == ("--server" in where)
     assert succeed("--version") == f"halfpixel {info['version']}\n"
 
 
@@ -107,7 +108,7 @@ def test_help_has_examples(succeed, command):
 
 
 def test_the_manual_has_every_flag(succeed):
-    manual = (ROOT / "docs/cli.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("cli.md", "options.md"))
     helps = "".join(succeed(command, "--help") for command in ("resize", "explain", "bench"))
     flags = set(re.findall(r"--[a-z-]*[a-z](?![a-z-])", helps))
     assert len(flags) > 40 and flags <= set(re.findall(r"--[a-z-]+", manual))

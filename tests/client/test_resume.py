@@ -260,7 +260,7 @@ def digest(*fields):
 
 
 def leave_as_version_1(folder, origins):
-    """Writes outputs, and a journal as docs/batches.md describes version 1."""
+    """Writes outputs, and a journal as client/cli/README.md describes version 1."""
     folder.mkdir()
     with (folder / ".halfpixel-resume-0-of-1").open("w") as journal:
         for name, origin in origins.items():
