@@ -6,14 +6,22 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(OpenSSL REQUIRED)
+find_package(Threads REQUIRED)
 
 add_compile_definitions(HALFPIXEL_VERSION="${PROJECT_VERSION}")
 
-add_library(halfpixel_job STATIC job/batch.cc job/estimate.cc job/job.cc job/workshop.cc)
+add_subdirectory(admission)
+
+add_library(halfpixel_job STATIC job/estimate.cc job/heap.cc job/job.cc job/prepare.cc)
 target_link_libraries(halfpixel_job PUBLIC halfpixel_admission halfpixel_pipeline)
 
 add_library(halfpixel_assembler STATIC rpc/assembler.cc)
 target_link_libraries(halfpixel_assembler PUBLIC halfpixel_base halfpixel_proto)
+
+# What calls do, apart from how gRPC drives them.
+add_library(halfpixel_calls STATIC
+  rpc/call.cc rpc/resize_stream_call.cc rpc/server_state.cc rpc/stream_call.cc rpc/unary_call.cc)
+target_link_libraries(halfpixel_calls PUBLIC halfpixel_assembler halfpixel_job halfpixel_wire)
 
 add_library(halfpixel_inference STATIC
   inference/contents.cc inference/models.cc inference/parameters.cc inference/request.cc)
@@ -29,20 +37,18 @@ add_library(halfpixel_server_lib STATIC
   inference/exchange.cc
   inference/service.cc
   metrics.cc
-  rpc/call.cc
   rpc/credentials.cc
   rpc/health.cc
+  rpc/memory_monitor.cc
+  rpc/reactor.cc
   rpc/reflection.cc
-  rpc/resize_stream_call.cc
   rpc/service.cc
-  rpc/stream_call.cc
-  rpc/unary_call.cc
   security/keyring.cc
   server.cc)
 target_link_libraries(halfpixel_server_lib
   PUBLIC halfpixel_job
-  PRIVATE halfpixel_assembler halfpixel_grpc_proto halfpixel_inference halfpixel_secrets
-          halfpixel_wire civetweb::civetweb ICU::uc prometheus-cpp::core)
+  PRIVATE halfpixel_calls halfpixel_grpc_proto halfpixel_inference halfpixel_secrets
+          civetweb::civetweb ICU::uc prometheus-cpp::core)
 
 add_library(halfpixel-server-main OBJECT flags.cc log.cc main.cc)
 target_link_libraries(halfpixel-server-main PUBLIC

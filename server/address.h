@@ -12,7 +12,7 @@ bool IsUnixAddress(const std::string& address);
 // would not say why, and would take over the Unix socket of a running server.
 Status CheckCanListen(const char* flag, const std::string& address);
 
-// Connects to a TCP address of ours and hangs up, to wake whatever waits to accept there.
+// Connects to a TCP address that we listen on and hangs up, to wake a thread blocked in accept.
 void Knock(const std::string& address);
 
 // Whether only this machine can reach an address that CheckCanListen has passed.

@@ -116,15 +116,15 @@ void AddItemLimits(CLI::App& app, Limits& limits) {
   AddNumber(app, "--max-boxes", limits.max_boxes, kCount, "An item's boxes, or a batch's inputs", 0,
             16'384);
   AddNumber(app, "--max-multiply-adds", limits.max_multiply_adds, kCount, "An item's arithmetic");
-  AddNumber(app, "--item-timeout", limits.item_timeout, kTime, "An item's time, from admission", 1,
-            kLongestMs);
+  AddNumber(app, "--item-timeout", limits.item_timeout, kTime,
+            "Each of an item's upload, its run, and a unary call's wait", 1, kLongestMs);
 }
 
 void AddTransportFlags(CLI::App& app, ServerOptions& options) {
   AddNumber(app, "--max-message-bytes", options.max_message_bytes, kBytes, "One gRPC message",
             2 * kMiB, 2 * kGiB - 1);
   AddNumber(app, "--max-queued-calls", options.max_queued_calls, kCount,
-            "Unary calls that may wait to be read", 0, 1'000'000);
+            "Unary calls that may be open, beyond 2 * threads + 4", 0, 1'000'000);
   AddNumber(app, "--max-streams", options.max_streams, kCount, "Streams that may be open", 1,
             1'000'000);
   AddNumber(app, "--stall-timeout", options.stall_timeout, kTime,

@@ -22,10 +22,10 @@ constexpr size_t kMaxQueuedLines = 4096;
 constexpr size_t kMaxTextBytes = 2000;
 constexpr int kLinesPerSecond = 100;
 
-// Bounds a kind of line that clients can cause at will.
+// Limits the rate of one kind of log line, since clients can cause any number of them.
 class Throttle {
  public:
-  // How many lines were left out before this one, or nothing if it is left out too.
+  // The number of lines dropped since the last one, or nothing if this one must be dropped too.
   std::optional<int64_t> Pass() {
     const std::lock_guard lock(mutex_);
     if (const auto now = job::Clock::now(); now >= renewal_) {
@@ -81,7 +81,7 @@ void WriteThrottled(Throttle& throttle, LogLevel level, std::string_view message
   Write(level, message, fields);
 }
 
-// What they call errors, such as a failed handshake, is mostly a client's doing.
+// A library's errors, such as a failed handshake, mostly come from clients, so they are warnings.
 void LogForLibrary(const char* library, LibrarySeverity severity, std::string_view message) {
   if (severity == LibrarySeverity::kFatal) {
     Log(LogLevel::kError, message);

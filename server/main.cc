@@ -73,10 +73,8 @@ int Serve(Flags flags) {
   }
   const std::chrono::milliseconds drain_timeout = options.drain_timeout;
   options.drain_timeout -= std::min(drain_timeout / 10, std::chrono::milliseconds(500));
-  options.guards_process_memory = true;
-  options.on_report = [](const job::Report& report) { Log(report); };
-  options.on_reload = LogReload;
-  StatusOr<std::unique_ptr<Server>> server = Server::Start(options);
+  StatusOr<std::unique_ptr<Server>> server =
+      Server::Start(options, {[](const job::Report& report) { Log(report); }, LogReload});
   if (!server.ok()) {
     Log(LogLevel::kError, server.status().message());
     FinishLog();

@@ -98,7 +98,7 @@ Families DescribeCredentials(const security::Keyring::Stats& now) {
                         "When the certificate in force expires.", now.certificate_expiry)};
 }
 
-// Under the names that every Prometheus client gives them.
+// The process's metrics, under the names that every Prometheus client library uses.
 Families DescribeProcess() {
   auto memory = Gauge("", "Resident memory size in bytes.", job::ResidentBytes());
   memory.name = "process_resident_memory_bytes";
@@ -108,7 +108,7 @@ Families DescribeProcess() {
   return {memory, cpu};
 }
 
-// A stage that did not run is not a sample of 0.
+// A stage that did not run is left out, as samples of 0 would hide its real times.
 void Observe(prometheus::Histogram& histogram, std::chrono::nanoseconds time) {
   if (time.count() > 0) histogram.Observe(std::chrono::duration<double>(time).count());
 }

@@ -6,8 +6,8 @@
 
 #include "halfpixel/executor.h"
 #include "halfpixel/plan.h"
+#include "server/admission/scheduler.h"
 #include "server/job/report.h"
-#include "server/job/scheduler.h"
 #include "server/security/keyring.h"
 
 namespace halfpixel {
@@ -23,7 +23,7 @@ struct Levels {
   int64_t memory_held_bytes = 0;
   int64_t memory_budget_bytes = 0;
   int64_t idle_buffer_bytes = 0;
-  job::Scheduler::Stats scheduler;
+  admission::Scheduler::Stats scheduler;
   PlanCache::Stats plan_cache;
   GpuStats gpu;
   security::Keyring::Stats credentials;

@@ -15,14 +15,16 @@
 #include "core/base/errors.h"
 #include "proto/transport/runtime.h"
 #include "server/address.h"
+#include "server/admission/thread_pool.h"
 #include "server/http.h"
 #include "server/inference/service.h"
 #include "server/metrics.h"
 #include "server/rpc/credentials.h"
 #include "server/rpc/health.h"
+#include "server/rpc/memory_monitor.h"
 #include "server/rpc/reflection.h"
 #include "server/rpc/service.h"
-#include "server/rpc/transport.h"
+#include "server/rpc/tuning.h"
 
 namespace halfpixel {
 namespace {
@@ -30,45 +32,46 @@ namespace {
 constexpr auto kTick = std::chrono::milliseconds(250);
 // A connection that ends before its first call arrives would starve the client.
 constexpr std::chrono::milliseconds kShortestConnectionAge = std::chrono::seconds(10);
-// Our client pings a silent server, at most once a second. gRPC would hang up on that.
+// Our client pings a silent server up to once a second, and by default gRPC disconnects for that.
 constexpr int kShortestPingIntervalMs = 500;
 
 int ClampToInt(int64_t value) {
   return static_cast<int>(std::min<int64_t>(value, std::numeric_limits<int>::max()));
 }
 
-void ConfigureTransport(const rpc::Backend& backend, grpc::ServerBuilder& builder) {
-  const ServerOptions& options = backend.options;
+void ConfigureTransport(const rpc::ServerState& state, grpc::ServerBuilder& builder) {
+  const ServerOptions& options = state.options;
   rpc::TuneTransport(options, builder);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kShortestPingIntervalMs);
-  // With no grace time this ends no call. It only sends new calls to a new connection.
+  // No grace time is set, so open calls go on. Only new calls move to a new connection.
   const auto connection_age = std::max(options.stream_age, kShortestConnectionAge);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, ClampToInt(connection_age.count()));
-  // gRPC buffers an oversized message before it refuses it. This is far above normal use.
+  // A last resort, since gRPC buffers even an oversized message before it refuses it.
   grpc::ResourceQuota backstop;
-  backstop.Resize(backend.workshop.runner.limits().memory_budget_bytes +
+  backstop.Resize(state.resources.runner.limits().memory_budget_bytes +
                   std::max(4 * options.max_message_bytes, 256 * kMiB));
   builder.SetResourceQuota(backstop);
 }
 
-Levels ReadLevels(rpc::Backend& backend, const security::Keyring& keyring, bool ready) {
-  pipeline::Runner& runner = backend.workshop.runner;
-  const job::Admission::Stats memory = backend.workshop.memory.stats();
-  return {.ready = ready,
-          .threads = runner.executor().threads(),
-          .open_calls = backend.calls.size(),
-          .queued_calls = backend.intake.queued(),
-          .items_in_flight = backend.workshop.jobs,
-          .items_awaiting_memory = memory.waiting,
-          .memory_held_bytes = memory.held,
-          .memory_budget_bytes = runner.limits().memory_budget_bytes,
-          .idle_buffer_bytes = runner.buffers().idle_bytes(),
-          .scheduler = backend.workshop.scheduler.stats(),
-          .plan_cache = runner.plans().stats(),
-          .gpu = runner.executor().gpu_stats(),
-          .credentials = keyring.stats()};
+Levels ReadLevels(rpc::ServerState& state, const security::Keyring& keyring, bool ready) {
+  pipeline::Runner& runner = state.resources.runner;
+  const admission::MemoryBudget::Stats memory = state.resources.memory.stats();
+  return {
+      .ready = ready,
+      .threads = runner.executor().threads(),
+      .open_calls = state.calls.size(),
+      .queued_calls = memory.unread_unary_calls,
+      .items_in_flight = state.resources.jobs,
+      .items_awaiting_memory = memory.waiting - memory.unread_unary_calls - memory.unread_streams,
+      .memory_held_bytes = memory.held_bytes,
+      .memory_budget_bytes = runner.limits().memory_budget_bytes,
+      .idle_buffer_bytes = runner.buffers().idle_bytes(),
+      .scheduler = state.resources.scheduler.stats(),
+      .plan_cache = runner.plans().stats(),
+      .gpu = runner.executor().gpu_stats(),
+      .credentials = keyring.stats()};
 }
 
 // After a second without events, gRPC 1.51's callback threads sleep for 100 ms at a time, and a
@@ -92,45 +95,52 @@ void KeepPollersAwake(grpc::GenericStub& stub) {
 }  // namespace
 
 struct Server::Impl {
-  Impl(const ServerOptions& options, std::unique_ptr<pipeline::Runner> job_runner,
-       std::unique_ptr<security::Keyring> credentials)
+  Impl(const ServerOptions& options, const ServerCallbacks& callbacks,
+       std::unique_ptr<pipeline::Runner> job_runner, std::unique_ptr<security::Keyring> credentials)
       : runner(std::move(job_runner)),
         keyring(std::move(credentials)),
-        backend(options, *runner),
-        service(backend, *keyring),
-        inference_service(backend, *keyring),
-        health_service(backend, *keyring, {rpc::kServiceName, inference::kServiceName}),
-        reflection_service(backend, *keyring,
+        spare_threads(admission::Scheduler::SpareThreadsFor(runner->executor().threads())),
+        state(options, *runner, std::bind_front(&Impl::Launch, this)),
+        monitor(state),
+        service(state, *keyring),
+        inference_service(state, *keyring),
+        health_service(state, *keyring, {rpc::kServiceName, inference::kServiceName}),
+        reflection_service(state, *keyring,
                            {rpc::kServiceName, inference::kServiceName, rpc::kHealthServiceName}) {
-    backend.workshop.report = [this](const job::Report& report) {
+    state.resources.report = [this, on_report = callbacks.on_report](const job::Report& report) {
       if (metrics) metrics->Record(report);
-      backend.options.on_report(report);
+      on_report(report);
     };
   }
 
+  void Launch(admission::Scheduler::Where where, std::function<void()> task) {
+    where == admission::Scheduler::Where::kPool ? runner->executor().Submit(std::move(task))
+                                                : spare_threads.Submit(std::move(task));
+  }
+
   Status ServeHttp() {
-    if (backend.options.metrics_listen.empty()) return {};
+    if (state.options.metrics_listen.empty()) return {};
     metrics = std::make_unique<Metrics>(runner->executor().backend());
     HP_ASSIGN_OR_RETURN(http,
-                        HttpServer::Start("--metrics-listen", backend.options.metrics_listen,
+                        HttpServer::Start("--metrics-listen", state.options.metrics_listen,
                                           [this](std::string_view path) { return Page(path); }));
     metrics_address = http->address();
     return {};
   }
 
-  // The probes touch nothing that load could hold up.
+  // The probes take no lock, so load cannot delay them.
   HttpServer::Page Page(std::string_view path) {
     using Page = HttpServer::Page;
     if (path == "/livez") return {200, "ok\n"};
     if (path == "/readyz") return ready ? Page{200, "ok\n"} : Page{503, "not ready\n"};
     if (path != "/metrics") return {404, "try /metrics, /livez or /readyz\n"};
-    return {200, metrics->Render(ReadLevels(backend, *keyring, ready)), Metrics::kContentType};
+    return {200, metrics->Render(ReadLevels(state, *keyring, ready)), Metrics::kContentType};
   }
 
   Status ServeGrpc() {
-    addresses = backend.options.listen;
+    addresses = state.options.listen;
     grpc::ServerBuilder builder;
-    ConfigureTransport(backend, builder);
+    ConfigureTransport(state, builder);
     builder.RegisterService(&service);
     builder.RegisterService(&inference_service);
     builder.RegisterService(&health_service);
@@ -138,9 +148,6 @@ struct Server::Impl {
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
       builder.AddListeningPort(addresses[i], rpc::NewCredentials(*keyring), &ports[i]);
-    }
-    if (backend.options.guards_process_memory) {
-      backend.workshop.heap.emplace(runner->limits().memory_budget_bytes, runner->buffers());
     }
     server = builder.BuildAndStart();
     if (!server) return InvalidOption("--listen: an address is taken, or is given twice");
@@ -155,42 +162,33 @@ struct Server::Impl {
     const std::future<void> until = stopped.get_future();
     bool drained = false;
     while (until.wait_for(kTick) == std::future_status::timeout) {
-      backend.calls.Tick();
-      GuardHeap();
+      state.calls.Tick();
       if (const std::lock_guard lock(draining_mutex); !draining) {
         KeepPollersAwake(stub);
         continue;
       }
-      // Idle connections would hold the drain to its end. They are cut one tick after the last
-      // call, whose final bytes have then left.
+      // Idle connections would make the drain last until its timeout. They are closed one tick
+      // after the last call ends, by when its final bytes have been sent.
       if (drained) grpc_server_cancel_all_calls(server->c_server());
-      drained = backend.calls.size() == 0;
+      drained = state.calls.size() == 0;
     }
-  }
-
-  // What a burst left for reuse goes back to the system once the server has been idle for a second.
-  void GuardHeap() {
-    job::Workshop& workshop = backend.workshop;
-    idle_ticks = workshop.jobs == 0 ? idle_ticks + 1 : 0;
-    const bool rests = idle_ticks == std::chrono::seconds(1) / kTick;
-    if (!workshop.heap) return;
-    workshop.heap->MakeRoom(rests ? runner->limits().memory_budget_bytes : 0);
-    backend.spare_bytes = workshop.heap->spare_bytes();
   }
 
   void Shutdown() {
     if (const std::lock_guard lock(draining_mutex); std::exchange(draining, true)) return;
     ready = false;
-    backend.calls.Drain();
-    server->Shutdown(std::chrono::system_clock::now() + backend.options.drain_timeout);
+    state.calls.Drain();
+    server->Shutdown(std::chrono::system_clock::now() + state.options.drain_timeout);
     stopped.set_value();
     ticker.join();
-    backend.workshop.Close();
+    state.resources.users.Wait();
   }
 
   const std::unique_ptr<pipeline::Runner> runner;
   const std::unique_ptr<security::Keyring> keyring;
-  rpc::Backend backend;
+  admission::ThreadPool spare_threads;
+  rpc::ServerState state;
+  rpc::MemoryMonitor monitor;
   rpc::ResizerService service;
   inference::Service inference_service;
   rpc::HealthService health_service;
@@ -201,22 +199,22 @@ struct Server::Impl {
   std::unique_ptr<grpc::Server> server;
   std::vector<std::string> addresses;
   std::string metrics_address;
-  std::mutex draining_mutex;  // Keeps the ticker's in-process call apart from shutting down.
+  std::mutex draining_mutex;  // The ticker's in-process call must not overlap shutdown.
   bool draining = false;
-  int64_t idle_ticks = 0;
   std::promise<void> stopped;
   std::thread ticker;
 };
 
-StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
+StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
+                                                const ServerCallbacks& callbacks) {
   HP_ASSIGN_OR_RETURN(std::unique_ptr<pipeline::Runner> runner,
                       pipeline::Runner::Create(options.job));
   for (const std::string& address : options.listen) {
     HP_RETURN_IF_ERROR(CheckCanListen("--listen", address));
   }
   rpc::PinGrpcRuntime();
-  HP_ASSIGN_OR_RETURN(auto keyring, security::Keyring::Open(options.security, options.on_reload));
-  auto impl = std::make_unique<Impl>(options, std::move(runner), std::move(keyring));
+  HP_ASSIGN_OR_RETURN(auto keyring, security::Keyring::Open(options.security, callbacks.on_reload));
+  auto impl = std::make_unique<Impl>(options, callbacks, std::move(runner), std::move(keyring));
   HP_RETURN_IF_ERROR(impl->ServeHttp());
   HP_RETURN_IF_ERROR(impl->ServeGrpc());
   return std::unique_ptr<Server>(new Server(std::move(impl)));

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <algorithm>
-#include <chrono>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "halfpixel/pipeline_options.h"
 #include "halfpixel/status.h"
 #include "server/job/report.h"
-#include "server/security/options.h"
+#include "server/options.h"
 
 namespace grpc {
 class Channel;
@@ -20,35 +15,8 @@ class Channel;
 
 namespace halfpixel {
 
-// The defaults give a server for use in process: no ports and no metrics.
-// docs/server.md describes each option.
-// Such as "--max-boxes" for "max_boxes".
-inline std::string FlagOfLimit(std::string_view field) {
-  if (field == "memory_budget_bytes") return "--memory-budget";
-  std::string flag = "--" + std::string(field);
-  std::replace(flag.begin(), flag.end(), '_', '-');
-  return flag;
-}
-
-struct ServerOptions {
-  std::vector<std::string> listen;  // Each "HOST:PORT" or "unix:PATH". Port 0 picks a free one.
-  std::string metrics_listen;       // "HOST:PORT", or empty.
-  PipelineOptions job{.threads = 0, .max_idle_bytes = kGiB, .limits = {.name_of = FlagOfLimit}};
-  security::Options security;  // TLS is for `listen`. Tokens are for every call.
-
-  int64_t max_message_bytes = 64 * kMiB;
-  int max_queued_calls = 1024;
-  int max_streams = 1024;
-  bool bdp_probe = false;
-  std::chrono::milliseconds stall_timeout = std::chrono::seconds(5);
-  std::chrono::milliseconds stream_idle_timeout = std::chrono::minutes(5);
-  std::chrono::milliseconds stream_age = std::chrono::minutes(5);
-  std::chrono::milliseconds drain_timeout = std::chrono::seconds(25);
-
-  // Gives freed pages back whenever the process outgrows its size at the start plus the budget.
-  bool guards_process_memory = false;
-
-  // Each is called on any thread.
+// Each is called on any thread.
+struct ServerCallbacks {
   std::function<void(const job::Report&)> on_report = [](const job::Report&) {};
   security::OnReload on_reload = [](const char*, const Status&) {};
 };
@@ -57,7 +25,8 @@ struct ServerOptions {
 class Server {
  public:
   // Returns once it is serving. Fails, naming the option, on a wrong one or on a taken port.
-  static StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  static StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
+                                                 const ServerCallbacks& callbacks = {});
 
   // Calls Shutdown.
   ~Server();

@@ -18,6 +18,7 @@ ROWS: dict[str, Callable[[Inputs], Findings]] = {
     "half": speed.half,
     "overload-unary": overload.unary,
     "overload-streamed": overload.streamed,
+    "overload-mixed": overload.mixed,
     "twice": overload.twice,
     "soak": endurance.soak,
     "killed": endurance.killed,

@@ -10,7 +10,7 @@
 #include "proto/transport/parse.h"
 #include "proto/transport/wire.h"
 #include "server/job/heap.h"
-#include "server/rpc/transport.h"
+#include "server/rpc/tuning.h"
 
 namespace halfpixel {
 namespace {

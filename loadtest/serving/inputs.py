@@ -59,3 +59,12 @@ class Inputs:
     @cached_property
     def mixed(self) -> Flags:
         return [*self.mixed_files, "--fit", "1024x1024", "--filter", "linear", "--format", "npy"]
+
+    @cached_property
+    def with_large_files(self) -> Flags:
+        """The same, and three files of about 40 MB that are decoded whole."""
+        pixels = np.random.default_rng(0).integers(0, 256, (3600, 3700, 3), dtype=np.uint8)
+        files = [self._folder / f"large.{suffix}" for suffix in ("bmp", "png", "tif")]
+        for file in files:
+            Image.fromarray(pixels).save(file, compress_level=1)
+        return [*files, *self.photos, *self.mixed]

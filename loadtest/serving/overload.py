@@ -6,7 +6,7 @@ from statistics import median
 
 from serving.findings import Finding, Findings
 from serving.inputs import Flags, Inputs
-from serving.processes import Report, Server, clean_load, halfpixel, load
+from serving.processes import Report, Server, clean_load, halfpixel, load, report_of, start_load
 
 BUDGET_MIB = 256
 BUDGET: Flags = ["--memory-budget", f"{BUDGET_MIB}MiB"]
@@ -76,6 +76,26 @@ def unary(inputs: Inputs) -> Findings:
 
 def streamed(inputs: Inputs) -> Findings:
     return _ten_times(inputs, streamed=True)
+
+
+def mixed(inputs: Inputs) -> Findings:
+    flags = [*inputs.with_large_files, "--seconds", 20, "--retry"]
+    with halfpixel(*BUDGET) as server:
+        idle_mib = server.usage().resident_mib
+        with (
+            start_load(server.address, *flags, *clients(160, streamed=False)) as calls,
+            start_load(server.address, *flags, *clients(160, streamed=True)) as streams,
+        ):
+            reports = {"unary": report_of(calls), "streamed": report_of(streams)}
+        what = "160 unary and 160 streamed at once, with 40 MB files"
+        yield _memory(what, server, idle_mib)
+    for name, report in reports.items():
+        yield Finding(
+            f"{what}: {name} answers",
+            f"{report.ok} of {report.items} right, {sum(report.resent.values())} sent again",
+            "all right",
+            report.ok == report.items,
+        )
 
 
 def twice(inputs: Inputs) -> Findings:

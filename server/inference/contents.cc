@@ -28,7 +28,7 @@ struct Datatype {
   DType dtype;
   int field = 0;  // In InferTensorContents, if it has one.
   WireType wire_type = WireFormatLite::WIRETYPE_VARINT;
-  // Of the field's value, read as a signed number.
+  // The range of the field's value, read as a signed number.
   int64_t min = std::numeric_limits<int64_t>::min();
   int64_t max = std::numeric_limits<int64_t>::max();
 };
@@ -75,14 +75,14 @@ class Reader {
 
   int64_t remaining() const { return size_ - input_.CurrentPosition(); }
 
-  // Requires that many to remain.
+  // Requires that the message has that many bytes left.
   rpc::Slices Take(int64_t size) {
     const int64_t begin = input_.CurrentPosition();
     std::ignore = input_.Skip(static_cast<int>(size));
     return rpc::Range(bytes_, begin, begin + size);
   }
 
-  // That of a length-delimited field.
+  // Reads the length of a length-delimited field.
   StatusOr<int64_t> Length() {
     int length = 0;
     if (!input_.ReadVarintSizeAsInt(&length) || length > remaining()) return rpc::Malformed();
@@ -183,7 +183,8 @@ StatusOr<rpc::Slices> PackNumbers(const rpc::Slices& contents, DType dtype, int6
   }
   Reader reader(contents);
   const size_t element_size = ElementSize(dtype);
-  // A number takes at least a byte. With fewer, the numbers are only counted, for the error.
+  // A number takes at least a byte. If the bytes are too few, only count the numbers, for the
+  // error.
   const bool may_fit = count <= reader.remaining();
   grpc::Slice packed(may_fit ? count * element_size : 0);
   auto* const target = const_cast<uint8_t*>(packed.begin());

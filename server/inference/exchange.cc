@@ -11,7 +11,7 @@
 namespace halfpixel::inference {
 namespace {
 
-using Outcomes = std::vector<std::shared_ptr<Outputs>>;
+using BatchOutputs = std::vector<std::shared_ptr<Outputs>>;
 using Output = oip::ModelInferResponse::InferOutputTensor;
 
 // What a response may take besides its outputs' data: names, the id and warnings; and for each
@@ -27,24 +27,24 @@ std::vector<pipeline::Pieces> ToPieces(std::vector<rpc::Slices> inputs) {
   return pieces;
 }
 
-job::BatchOrder TakeOrder(Inquiry& inquiry, int64_t max_message_bytes) {
-  job::BatchOrder order{.item = std::move(inquiry.settings.item),
-                        .timeout = inquiry.settings.timeout};
-  // It has no effect, may be long, and would be copied for each input.
-  order.item.mutable_recipe()->clear_description();
-  order.max_output_bytes =
-      max_message_bytes - kHeadBytes - kBytesForEachInput * std::ssize(inquiry.inputs);
-  if (inquiry.kind == Inquiry::Kind::kPaddedFiles) {
-    order.hint = ". UINT8 with one or two axes holds files; for pixels, set input_layout to hw";
+job::Spec TakeSpec(Batch& batch, int64_t max_message_bytes) {
+  job::Spec spec{
+      .item = std::move(batch.settings.item), .timeout = batch.settings.timeout, .is_batch = true};
+  // The description has no effect, may be long, and would be copied for each input.
+  spec.item.mutable_recipe()->clear_description();
+  spec.max_reply_bytes =
+      max_message_bytes - kHeadBytes - kBytesForEachInput * std::ssize(batch.inputs);
+  if (batch.kind == Batch::Kind::kPaddedFiles) {
+    spec.hint = ". UINT8 with one or two axes holds files; for pixels, set input_layout to hw";
   }
-  order.inputs = ToPieces(std::exchange(inquiry.inputs, {}));
-  if (!inquiry.expand) return order;
-  order.expand = [expand = std::exchange(inquiry.expand,
-                                         nullptr)]() -> StatusOr<std::vector<pipeline::Pieces>> {
+  spec.inputs = ToPieces(std::exchange(batch.inputs, {}));
+  if (!batch.expand) return spec;
+  spec.expand =
+      [expand = std::exchange(batch.expand, nullptr)]() -> StatusOr<std::vector<pipeline::Pieces>> {
     HP_ASSIGN_OR_RETURN(std::vector<rpc::Slices> inputs, expand());
     return ToPieces(std::move(inputs));
   };
-  return order;
+  return spec;
 }
 
 void Describe(const char* datatype, const Shape& shape, Output& output) {
@@ -52,46 +52,46 @@ void Describe(const char* datatype, const Shape& shape, Output& output) {
   output.mutable_shape()->Assign(shape.begin(), shape.end());
 }
 
-rpc::Slices AddPictures(const Outcomes& outcomes, Inquiry::Kind kind, Output& output) {
-  const v1::OutputInfo& first = outcomes.front()->result.outputs(0);
+rpc::Slices AddPictures(const BatchOutputs& results, Batch::Kind kind, Output& output) {
+  const v1::OutputInfo& first = results.front()->result.outputs(0);
   const bool are_files = first.format() != v1::FORMAT_TENSOR;
   if (are_files) {
-    Describe(kBytes, {std::ssize(outcomes)}, output);
+    Describe(kBytes, {std::ssize(results)}, output);
   } else {
     const Shape shape(first.tensor().shape().begin(), first.tensor().shape().end());
     Describe(DatatypeName(static_cast<DType>(first.tensor().dtype())),
-             kind == Inquiry::Kind::kOperand ? shape : Stack(shape, std::ssize(outcomes)), output);
+             kind == Batch::Kind::kOperand ? shape : Stack(shape, std::ssize(results)), output);
   }
   rpc::Slices data;
-  for (const std::shared_ptr<Outputs>& outcome : outcomes) {
-    const std::string_view bytes = outcome->data.front().chars();
+  for (const std::shared_ptr<Outputs>& outputs : results) {
+    const std::string_view bytes = outputs->data.front().chars();
     const auto length = static_cast<uint32_t>(bytes.size());
     if (are_files) data.emplace_back(&length, sizeof length);
-    if (!bytes.empty()) data.push_back(rpc::Borrow(bytes, outcome));
+    if (!bytes.empty()) data.push_back(rpc::Borrow(bytes, outputs));
   }
   return data;
 }
 
-rpc::Slices AddGrids(const Outcomes& outcomes, Output& output) {
-  Describe(DatatypeName(DType::kInt64), {std::ssize(outcomes), 3}, output);
+rpc::Slices AddGrids(const BatchOutputs& results, Output& output) {
+  Describe(DatatypeName(DType::kInt64), {std::ssize(results), 3}, output);
   rpc::Slices data;
-  for (const std::shared_ptr<Outputs>& outcome : outcomes) {
-    const auto& grid = outcome->result.outputs(0).geometry().patch_grid();
+  for (const std::shared_ptr<Outputs>& outputs : results) {
+    const auto& grid = outputs->result.outputs(0).geometry().patch_grid();
     data.emplace_back(grid.data(), grid.size() * sizeof(int64_t));
   }
   return data;
 }
 
-// Each once, a line each, as many as fit.
-std::string JoinWarnings(const Inquiry& inquiry, const Outcomes& outcomes) {
+// The distinct warnings, one a line, as many as fit.
+std::string JoinWarnings(const Batch& batch, const BatchOutputs& results) {
   std::string lines;
   const auto add = [&lines](const std::string& warning) {
     if (lines.size() + warning.size() >= kMaxWarningBytes) return;
     if (lines.find(warning) == std::string::npos) lines += (lines.empty() ? "" : "\n") + warning;
   };
-  for (const std::string& warning : inquiry.settings.warnings) add(warning);
-  for (const std::shared_ptr<Outputs>& outcome : outcomes) {
-    for (const std::string& warning : outcome->result.warnings()) add(warning);
+  for (const std::string& warning : batch.settings.warnings) add(warning);
+  for (const std::shared_ptr<Outputs>& outputs : results) {
+    for (const std::string& warning : outputs->result.warnings()) add(warning);
   }
   return lines;
 }
@@ -102,43 +102,41 @@ void MarkFinal(oip::ModelInferResponse& response) {
 
 }  // namespace
 
-Exchange::Exchange(const rpc::Slices& message, rpc::Backend& backend,
-                   std::shared_ptr<const job::Job::Context> context, job::Clock::duration waited) {
-  Request request;
-  const Status parsed = ParseRequest(message, request);
-  id_ = request.head.id();
-  batch_ = std::make_shared<job::Batch>(std::move(context), id_, waited);
-  if (!parsed.ok()) {
-    batch_->Fail(parsed);
-    return;
-  }
-  const pipeline::Runner& runner = backend.workshop.runner;
-  const RequestLimits limits{runner.limits().max_boxes, backend.options.max_message_bytes};
-  const auto head_bytes = static_cast<int64_t>(request.head.SpaceUsedLong());
-  auto unpack = [&runner, limits, request = std::move(request),
-                 inquiry = inquiry_]() -> StatusOr<job::BatchOrder> {
-    HP_ASSIGN_OR_RETURN(*inquiry, Interpret(request, runner.catalog(), limits));
-    return TakeOrder(*inquiry, limits.max_raw_bytes);
-  };
-  batch_->Start(rpc::TotalSize(message) + head_bytes, std::move(unpack));
+Exchange::Exchange(const rpc::Slices& message)
+    : parsed_(ParseRequest(message, request_)),
+      id_(request_.head.id()),
+      request_bytes_(rpc::TotalSize(message) +
+                     static_cast<int64_t>(request_.head.SpaceUsedLong())) {}
+
+void Exchange::Start(job::Job& job, const rpc::ServerState& server) {
+  Request request = std::exchange(request_, {});
+  if (!parsed_.ok()) return job.Fail(parsed_);
+  const pipeline::Runner& runner = server.resources.runner;
+  const RequestLimits limits{runner.limits().max_boxes, server.options.max_message_bytes};
+  job.StartBatch(
+      request_bytes_,
+      [&runner, limits, request = std::move(request), batch = batch_]() -> StatusOr<job::Spec> {
+        HP_ASSIGN_OR_RETURN(*batch, Interpret(request, runner.catalog(), limits));
+        return TakeSpec(*batch, limits.max_raw_bytes);
+      });
 }
 
-rpc::Slices Exchange::Response(bool in_stream) const {
-  const Outcomes& outcomes = batch_->outcomes();
+rpc::Slices Exchange::Response(const job::Job& job, bool in_stream) const {
+  const BatchOutputs& results = job.outputs();
   oip::ModelInferResponse head;
-  head.set_model_name(inquiry_->model);
+  head.set_model_name(batch_->model);
   head.set_model_version(kModelVersion);
   head.set_id(id_);
   if (in_stream) MarkFinal(head);
-  if (const std::string warnings = JoinWarnings(*inquiry_, outcomes); !warnings.empty()) {
+  if (const std::string warnings = JoinWarnings(*batch_, results); !warnings.empty()) {
     (*head.mutable_parameters())["warnings"].set_string_param(recipe::WithParameterNames(warnings));
   }
   std::vector<rpc::Slices> contents;
-  for (const std::string& name : inquiry_->outputs) {
+  for (const std::string& name : batch_->outputs) {
     Output& output = *head.add_outputs();
     output.set_name(name);
-    contents.push_back(name == kGrid ? AddGrids(outcomes, output)
-                                     : AddPictures(outcomes, inquiry_->kind, output));
+    contents.push_back(name == kGrid ? AddGrids(results, output)
+                                     : AddPictures(results, batch_->kind, output));
   }
   rpc::MessageBuilder response(head);
   for (const rpc::Slices& data : contents) {
@@ -147,15 +145,16 @@ rpc::Slices Exchange::Response(bool in_stream) const {
   return response.slices();
 }
 
-grpc::ByteBuffer Exchange::StreamResponse() const {
+grpc::ByteBuffer Exchange::StreamResponse(const job::Job& job) const {
   oip::ModelStreamInferResponse head;
-  const Status& status = batch_->status();
+  const Status& status = job.status();
   if (status.ok()) {
     return rpc::MessageBuilder(head)
-        .Add(oip::ModelStreamInferResponse::kInferResponseFieldNumber, Response(/*in_stream=*/true))
+        .Add(oip::ModelStreamInferResponse::kInferResponseFieldNumber,
+             Response(job, /*in_stream=*/true))
         .Build();
   }
-  // Triton's client shows only the text, so that has the id and the code too.
+  // Triton's client shows only the text, so the id and the code go into it too.
   head.set_error_message(Concat(id_.empty() ? "" : Concat("[request id: ", id_, "] "),
                                 StatusCodeName(status.code()), " (", status.reason(),
                                 "): ", status.message()));

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "server/inference/request.h"
-#include "server/job/batch.h"
 #include "server/rpc/call.h"
 
 namespace halfpixel::inference {
@@ -12,22 +11,26 @@ namespace halfpixel::inference {
 // One ModelInferRequest, from its bytes to those of its response. Use it on its call's strand.
 class Exchange {
  public:
-  Exchange(const rpc::Slices& message, rpc::Backend& backend,
-           std::shared_ptr<const job::Job::Context> context, job::Clock::duration waited = {});
+  explicit Exchange(const rpc::Slices& message);
 
-  const std::shared_ptr<job::Batch>& batch() const { return batch_; }
+  const std::string& id() const { return id_; }
 
-  // A ModelInferResponse. The batch must be done, without error.
-  rpc::Slices Response(bool in_stream) const;
+  // Gives the request to a new job. Call it once.
+  void Start(job::Job& job, const rpc::ServerState& server);
 
-  // A ModelStreamInferResponse. The batch must be done.
-  grpc::ByteBuffer StreamResponse() const;
+  // A ModelInferResponse. The job must be done, without error.
+  rpc::Slices Response(const job::Job& job, bool in_stream) const;
+
+  // A ModelStreamInferResponse. The job must be done.
+  grpc::ByteBuffer StreamResponse(const job::Job& job) const;
 
  private:
+  Request request_;
+  Status parsed_;
   std::string id_;
-  // Filled on the thread pool, before the batch runs.
-  const std::shared_ptr<Inquiry> inquiry_ = std::make_shared<Inquiry>();
-  std::shared_ptr<job::Batch> batch_;
+  int64_t request_bytes_ = 0;
+  // Filled on the thread pool, before the job runs.
+  const std::shared_ptr<Batch> batch_ = std::make_shared<Batch>();
 };
 
 }  // namespace halfpixel::inference

@@ -59,7 +59,7 @@ void Describe(const char* name, const char* datatype, const Shape& shape, Tensor
 
 template <typename Port>
 void Configure(const TensorMetadata& tensor, Port& port) {
-  oip::DataType type = oip::TYPE_STRING;  // The one whose name differs.
+  oip::DataType type = oip::TYPE_STRING;  // BYTES, the only type with another name here.
   oip::DataType_Parse("TYPE_" + tensor.datatype(), &type);
   port.set_name(tensor.name());
   port.set_data_type(type);

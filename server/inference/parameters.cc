@@ -21,7 +21,7 @@ namespace {
 using recipe::FlagValues;
 using recipe::Option;
 
-// Parameters that start so ask for a feature, unless they are 0, false or empty.
+// A parameter with such a prefix asks for a feature that we lack, unless it is 0, false or empty.
 constexpr std::pair<std::string_view, const char*> kUnsupported[] = {
     {"shared_memory_", "shared memory is not supported; send the data in the request"},
     {"classification", "classification is not supported: these models give pixels, not scores"},
@@ -29,11 +29,11 @@ constexpr std::pair<std::string_view, const char*> kUnsupported[] = {
     {"priority", "priorities are not supported: connections get equal shares"},
 };
 
-// Every reply is binary and final anyway.
+// These can be ignored, since every reply is binary and final.
 constexpr std::string_view kHarmless[] = {"binary_data", "binary_data_output", "binary_data_size",
                                           "triton_enable_empty_final_response"};
 
-// As a flag would give it.
+// The value as the text of a flag.
 std::string TextOf(const oip::InferParameter& parameter) {
   if (parameter.has_bool_param()) return parameter.bool_param() ? "true" : "false";
   if (parameter.has_int64_param()) return std::to_string(parameter.int64_param());
@@ -43,7 +43,7 @@ std::string TextOf(const oip::InferParameter& parameter) {
   return {text, std::to_chars(std::begin(text), std::end(text), parameter.double_param()).ptr};
 }
 
-// Without the protocol's own, and in order, so that a request always gets the same error.
+// The recipe's parameters, sorted so that a request always gets the same error.
 StatusOr<std::map<std::string, std::string>> Screen(const Parameters& parameters) {
   std::map<std::string, std::string> texts;
   for (const auto& [name, parameter] : parameters) texts.emplace(name, TextOf(parameter));
@@ -69,7 +69,7 @@ StatusOr<const Option*> FindOption(const std::string& name) {
   return InvalidRecipe("unknown parameter ", recipe::Quoted(name), recipe::Suggest(name, known));
 }
 
-// A flag's error is INVALID_OPTION, which is for a program's own settings.
+// Flags fail with INVALID_OPTION, which to a client would mean a fault in the server's settings.
 Status AsRecipeError(const Status& error) {
   return error.ok() ? error : InvalidRecipe(recipe::WithParameterNames(error.message()));
 }

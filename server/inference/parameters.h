@@ -22,7 +22,7 @@ struct Settings {
 StatusOr<Settings> ReadParameters(const oip::ModelInferRequest& request,
                                   const recipe::Catalog& catalog);
 
-// An input or an output has none that mean anything here.
+// For the parameters of an input or an output, of which we support none.
 Status CheckTensorParameters(const Parameters& parameters, const std::string& tensor);
 
 }  // namespace halfpixel::inference

@@ -14,7 +14,7 @@ namespace {
 
 using Head = oip::ModelInferRequest;
 using Input = Head::InferInputTensor;
-using Kind = Inquiry::Kind;
+using Kind = Batch::Kind;
 
 constexpr size_t kMaxIdBytes = 1024;
 
@@ -78,7 +78,7 @@ StatusOr<TensorInfo> DescribeTensor(const Input& input) {
   return recipe::FromProto(recipe::ToProto({dtype, {input.shape().begin(), input.shape().end()}}));
 }
 
-// Into `count` equal parts.
+// Cuts the bytes into `count` equal parts.
 std::vector<rpc::Slices> Cut(const rpc::Slices& data, int64_t count) {
   const int64_t stride = rpc::TotalSize(data) / count;
   std::vector<rpc::Slices> parts;
@@ -89,9 +89,9 @@ std::vector<rpc::Slices> Cut(const rpc::Slices& data, int64_t count) {
   return parts;
 }
 
-// Gives `inquiry` the tensor's bytes as `count` inputs.
+// Gives `batch` the tensor's bytes as `count` inputs.
 Status ReadTensor(const Request& request, const TensorInfo& tensor, int64_t count,
-                  const RequestLimits& limits, Inquiry& inquiry) {
+                  const RequestLimits& limits, Batch& batch) {
   HP_ASSIGN_OR_RETURN(const int64_t size, ByteSize(tensor));
   if (request.raw_count == 1) {
     if (rpc::TotalSize(request.raw) != size) {
@@ -99,7 +99,7 @@ Status ReadTensor(const Request& request, const TensorInfo& tensor, int64_t coun
                           DatatypeName(tensor.dtype), " ", ShapeText(tensor.shape), " takes ",
                           size);
     }
-    inquiry.inputs = Cut(request.raw, count);
+    batch.inputs = Cut(request.raw, count);
     return {};
   }
   if (size > limits.max_raw_bytes) {
@@ -115,11 +115,11 @@ Status ReadTensor(const Request& request, const TensorInfo& tensor, int64_t coun
   // With fewer bytes than elements, packing fails and allocates nothing.
   const int64_t sent = rpc::TotalSize(request.contents);
   if (size > sent && elements <= sent) {
-    inquiry.inputs.resize(count);
-    inquiry.expand = std::move(pack);
+    batch.inputs.resize(count);
+    batch.expand = std::move(pack);
     return {};
   }
-  HP_ASSIGN_OR_RETURN(inquiry.inputs, pack());
+  HP_ASSIGN_OR_RETURN(batch.inputs, pack());
   return {};
 }
 
@@ -127,7 +127,7 @@ bool IsBatchOfDecodedImages(const TensorInfo& tensor) {
   return tensor.dtype == DType::kUint8 && tensor.shape.size() == 4 && tensor.shape.back() <= 4;
 }
 
-// By the description alone: told by content, a damaged file would pass for a row of pixels.
+// Decided from the description alone. Judged by content, a damaged file would pass for pixels.
 Kind KindOf(const TensorInfo& tensor, const v1::Recipe& recipe) {
   const bool is_operator = recipe.has_onnx() && !recipe.onnx().image_as_nchw();
   if (tensor.dtype == DType::kUint8 && tensor.shape.size() <= 2 && !is_operator &&
@@ -135,7 +135,7 @@ Kind KindOf(const TensorInfo& tensor, const v1::Recipe& recipe) {
     return Kind::kPaddedFiles;
   }
   if (recipe.has_onnx()) return Kind::kOperand;
-  // Taken whole, decoded images would be cropped and laid out as nchw.
+  // Resized as one tensor, a batch of decoded images would be mistaken for nchw.
   return recipe.has_spatial() || IsBatchOfDecodedImages(tensor) ? Kind::kPictures : Kind::kOperand;
 }
 
@@ -169,12 +169,12 @@ int64_t DescribeInputs(Kind kind, TensorInfo tensor, v1::Item& item) {
 }
 
 // Padding stays on a file, which may itself end in zeros. The decoders stop at the file's end.
-Status CutTensor(const Request& request, const RequestLimits& limits, Inquiry& inquiry) {
+Status CutTensor(const Request& request, const RequestLimits& limits, Batch& batch) {
   HP_ASSIGN_OR_RETURN(const TensorInfo tensor, DescribeTensor(request.head.inputs(0)));
-  inquiry.kind = KindOf(tensor, inquiry.settings.item.recipe());
-  const int64_t count = DescribeInputs(inquiry.kind, tensor, inquiry.settings.item);
+  batch.kind = KindOf(tensor, batch.settings.item.recipe());
+  const int64_t count = DescribeInputs(batch.kind, tensor, batch.settings.item);
   HP_RETURN_IF_ERROR(CheckCount(count, limits));
-  return ReadTensor(request, tensor, count, limits, inquiry);
+  return ReadTensor(request, tensor, count, limits, batch);
 }
 
 }  // namespace
@@ -202,19 +202,19 @@ Status ParseRequest(const rpc::Slices& message, Request& request) {
   return rpc::Parse(contents.rest, *request.head.add_inputs(), rpc::kMaxParsedBytes);
 }
 
-StatusOr<Inquiry> Interpret(const Request& request, const recipe::Catalog& catalog,
-                            const RequestLimits& limits) {
-  Inquiry inquiry;
-  HP_ASSIGN_OR_RETURN(inquiry.settings, ReadParameters(request.head, catalog));
-  inquiry.model = request.head.model_name();
+StatusOr<Batch> Interpret(const Request& request, const recipe::Catalog& catalog,
+                          const RequestLimits& limits) {
+  Batch batch;
+  HP_ASSIGN_OR_RETURN(batch.settings, ReadParameters(request.head, catalog));
+  batch.model = request.head.model_name();
   HP_RETURN_IF_ERROR(CheckInput(request));
-  HP_ASSIGN_OR_RETURN(inquiry.outputs, ChooseOutputs(request.head, inquiry.settings.item.recipe()));
+  HP_ASSIGN_OR_RETURN(batch.outputs, ChooseOutputs(request.head, batch.settings.item.recipe()));
   if (request.head.inputs(0).datatype() == kBytes) {
-    HP_ASSIGN_OR_RETURN(inquiry.inputs, ReadFiles(request, limits));
+    HP_ASSIGN_OR_RETURN(batch.inputs, ReadFiles(request, limits));
   } else {
-    HP_RETURN_IF_ERROR(CutTensor(request, limits, inquiry));
+    HP_RETURN_IF_ERROR(CutTensor(request, limits, batch));
   }
-  return inquiry;
+  return batch;
 }
 
 }  // namespace halfpixel::inference

@@ -30,8 +30,8 @@ struct RequestLimits {
   int64_t max_raw_bytes = 0;  // For typed contents, which grow as they are packed.
 };
 
-// What a request comes to.
-struct Inquiry {
+// What a request asks for.
+struct Batch {
   enum class Kind {
     kFiles,
     kPaddedFiles,
@@ -49,7 +49,7 @@ struct Inquiry {
   std::vector<std::string> outputs;
 };
 
-StatusOr<Inquiry> Interpret(const Request& request, const recipe::Catalog& catalog,
-                            const RequestLimits& limits);
+StatusOr<Batch> Interpret(const Request& request, const recipe::Catalog& catalog,
+                          const RequestLimits& limits);
 
 }  // namespace halfpixel::inference

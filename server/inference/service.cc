@@ -14,23 +14,22 @@ namespace {
 
 using Context = grpc::CallbackServerContext;
 
-class InferCall final : public rpc::ErrandCall {
+class InferCall final : public rpc::JobCall {
  public:
-  using ErrandCall::ErrandCall;
+  using JobCall::JobCall;
 
  private:
-  std::shared_ptr<job::Errand> Start(const rpc::Slices& request) override {
-    return exchange_.emplace(request, backend_, job_context(), time_unread()).batch();
+  std::shared_ptr<job::Job> StartJob(const rpc::Slices& request,
+                                     std::unique_ptr<admission::Reservation> reservation) override {
+    exchange_.emplace(request);
+    std::shared_ptr<job::Job> job = NewJob(exchange_->id(), std::move(reservation), time_unread());
+    exchange_->Start(*job, server_);
+    return job;
   }
 
-  grpc::ByteBuffer BuildReply() override {
-    const rpc::Slices response = exchange_->Response(/*in_stream=*/false);
+  grpc::ByteBuffer BuildReply(const job::Job& job) override {
+    const rpc::Slices response = exchange_->Response(job, /*in_stream=*/false);
     return {response.data(), response.size()};
-  }
-
-  void Abandon(const Status& why) override {
-    exchange_.reset();
-    ErrandCall::Abandon(why);
   }
 
   std::optional<Exchange> exchange_;
@@ -38,20 +37,19 @@ class InferCall final : public rpc::ErrandCall {
 
 class StreamAnswer final : public rpc::Answer {
  public:
-  explicit StreamAnswer(Exchange exchange) : exchange_(std::move(exchange)) {}
-
-  job::Errand& errand() const override { return *exchange_.batch(); }
+  StreamAnswer(std::shared_ptr<job::Job> job, Exchange exchange)
+      : Answer(std::move(job)), exchange_(std::move(exchange)) {}
 
   grpc::ByteBuffer NextMessage() override {
-    sent_ = true;
-    return exchange_.StreamResponse();
+    is_complete_ = true;
+    return exchange_.StreamResponse(job());
   }
 
  private:
   const Exchange exchange_;
 };
 
-// As Triton does when a client asks for it.
+// With this header, Triton too ends a stream at its first error.
 bool EndsOnError(const Context& context) {
   const auto [header, end] = context.client_metadata().equal_range("triton_grpc_error");
   return header != end && header->second == "true";
@@ -59,13 +57,16 @@ bool EndsOnError(const Context& context) {
 
 class StreamInferCall final : public rpc::StreamCall {
  public:
-  StreamInferCall(rpc::Backend& backend, Context& context)
-      : StreamCall(backend, context, {.in_order = true, .ends_on_error = EndsOnError(context)}) {}
+  StreamInferCall(rpc::ServerState& server, const Context& context)
+      : StreamCall(server, {.in_order = true, .ends_on_error = EndsOnError(context)}) {}
 
  private:
   void Take(const rpc::Slices& message) override {
-    if (!MayBegin()) return;
-    Await(std::make_unique<StreamAnswer>(Exchange(message, backend_, job_context())));
+    Exchange exchange(message);
+    const std::shared_ptr<job::Job> job = BeginItem(exchange.id());
+    if (!job) return;
+    exchange.Start(*job, server_);
+    Await(std::make_unique<StreamAnswer>(job, std::move(exchange)));
   }
 };
 
@@ -102,15 +103,10 @@ oip::ServerMetadataResponse DescribeServer() {
   return server;
 }
 
-template <typename CallType>
-std::shared_ptr<rpc::Call> New(rpc::Backend& backend, Context& context) {
-  return std::make_shared<CallType>(backend, context);
-}
-
 }  // namespace
 
-Service::Service(rpc::Backend& backend, const security::Keyring& keyring)
-    : RawService(backend, keyring) {
+Service::Service(rpc::ServerState& server, const security::Keyring& keyring)
+    : RawService(server, keyring) {
   const auto path = [](const char* method) { return Concat("/", kServiceName, "/", method); };
   oip::ServerLiveResponse live;
   live.set_live(true);
@@ -122,8 +118,12 @@ Service::Service(rpc::Backend& backend, const security::Keyring& keyring)
   Add(path("ModelReady"), AnsweredBy(ModelReady));
   Add(path("ModelMetadata"), AnsweredBy(AboutModel<oip::ModelMetadataRequest, DescribeModel>));
   Add(path("ModelConfig"), AnsweredBy(AboutModel<oip::ModelConfigRequest, ConfigureModel>));
-  Add(path("ModelInfer"), New<InferCall>);
-  Add(path("ModelStreamInfer"), New<StreamInferCall>);
+  Add(path("ModelInfer"), [](rpc::ServerState& server, Context& /*context*/) {
+    return std::make_shared<InferCall>(server);
+  });
+  Add(path("ModelStreamInfer"), [](rpc::ServerState& server, Context& context) {
+    return std::make_shared<StreamInferCall>(server, context);
+  });
   for (const char* kind : {"System", "Cuda"}) {
     for (const char* verb : {"Status", "Register", "Unregister"}) {
       Add(Concat(path(kind), "SharedMemory", verb), AnsweredBy(RefuseSharedMemory));

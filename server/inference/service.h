@@ -9,7 +9,7 @@ inline constexpr char kServiceName[] = "inference.GRPCInferenceService";
 // The Open Inference Protocol.
 class Service final : public rpc::RawService {
  public:
-  Service(rpc::Backend& backend, const security::Keyring& keyring);
+  Service(rpc::ServerState& server, const security::Keyring& keyring);
 };
 
 }  // namespace halfpixel::inference

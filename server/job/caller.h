@@ -1,19 +1,17 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <string>
+
+#include "server/admission/fair_queue.h"
 
 namespace halfpixel::job {
 
 using Clock = std::chrono::steady_clock;
 
-// Calls with the same value share one fair share of the server.
-using ClientId = uint64_t;
-
 // Who made a call.
 struct Caller {
-  ClientId client = 0;
+  admission::ClientId client = 0;
   std::string peer;
   std::string traceparent;  // Well formed, or empty.
 };

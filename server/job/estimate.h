@@ -7,7 +7,7 @@
 
 namespace halfpixel::job {
 
-// Rough times on one thread, right to within a small factor. They only order and admit work.
+// Rough times on one thread, right to within a small factor. They only decide the order of work.
 std::chrono::nanoseconds EstimateTime(const pipeline::Work& work);
 std::chrono::nanoseconds EstimateTimeToScan(int64_t document_bytes);
 

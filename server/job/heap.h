@@ -1,6 +1,7 @@
-// Keeping the process's real memory near what the budget accounts for.
+// Keeping the process's real memory near what the budget counts.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 
@@ -15,28 +16,39 @@ void TuneMalloc(int64_t budget_bytes, int threads);
 // 0 if /proc does not say.
 int64_t ResidentBytes();
 
-// The pool and malloc each keep freed pages, and neither sees the other's. Thread-safe.
-class HeapGuard {
+// The buffer pool and malloc each keep freed pages for reuse, and the budget counts neither. This
+// gives them back to the system before the process outgrows the budget. Thread-safe.
+class Heap {
  public:
-  // An eighth is kept clear for the messages that arrive between one look and the next.
-  HeapGuard(int64_t budget_bytes, pipeline::BufferPool& pool)
-      : limit_(ResidentBytes() + budget_bytes),
-        ceiling_(limit_ - budget_bytes / 8),
-        alarm_(limit_ + budget_bytes / 12),
-        pool_(pool) {}
+  // Announces memory that a task is about to touch, for as long as the task runs.
+  class Growth {
+   public:
+    Growth(Heap& heap, int64_t bytes);
+    Growth(const Growth&) = delete;
+    Growth& operator=(const Growth&) = delete;
+    ~Growth() { heap_.announced_ -= bytes_; }
 
-  // Gives freed pages back to the system if the process has outgrown the budget, or would with
-  // `bytes` more.
-  void MakeRoom(int64_t bytes);
+   private:
+    Heap& heap_;
+    const int64_t bytes_;
+  };
 
-  // What the process may still grow by within the budget. Negative once it has outgrown it.
-  int64_t spare_bytes() const { return limit_ - ResidentBytes(); }
+  Heap(int64_t budget_bytes, pipeline::BufferPool& pool);
+
+  // Gives freed pages back if the process has outgrown the budget, or is about to.
+  void Trim();
+  void ReleaseAll();
+
+  // How far the process has grown since it started, idle buffers aside.
+  int64_t used_bytes() const;
 
  private:
-  const int64_t limit_;
-  const int64_t ceiling_;
-  const int64_t alarm_;
+  void TrimMalloc(bool is_urgent);
+
+  const int64_t budget_bytes_;
+  const int64_t initial_bytes_;
   pipeline::BufferPool& pool_;
+  std::atomic<int64_t> announced_ = 0;
   std::mutex trimming_;
   Clock::time_point next_trim_;
 };

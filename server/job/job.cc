@@ -1,13 +1,21 @@
 #include "server/job/job.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/errors.h"
+#include "core/recipe/field_names.h"
+#include "server/admission/policy.h"
 #include "server/job/estimate.h"
 
 namespace halfpixel::job {
 namespace {
 
+using admission::Stage;
+
+// An item with a larger description needs a reservation and a thread to be prepared.
+constexpr int64_t kLargestSmallDescription = kMiB;
+// A smaller chunk could keep a far larger buffer of the transport's alive.
 constexpr int64_t kSmallestChunkKept = 32 * kKiB;
 
 // Height times width, or every element of a tensor that has neither.
@@ -23,256 +31,290 @@ int64_t CountPixels(const Geometry& geometry, int64_t AxisGeometry::*length) {
 
 }  // namespace
 
-Status TimedOut(std::chrono::nanoseconds timeout) {
-  return {StatusCode::kDeadlineExceeded, "TIMEOUT",
-          Concat("timeout: the item took over ", std::chrono::duration<double>(timeout).count(),
-                 " s (its own timeout, or --item-timeout)")};
+Status Overloaded(const char* why) {
+  return {StatusCode::kUnavailable, "OVERLOADED", Concat("the server is overloaded: ", why)};
 }
 
-Job::Job(std::shared_ptr<const Context> context, std::string id, Clock::duration waited)
+Job::Job(std::shared_ptr<const Context> context, std::string id,
+         std::unique_ptr<admission::Reservation> reservation, Clock::duration waited)
     : context_(std::move(context)),
       id_(std::move(id)),
-      claim_(workshop_.memory, context_->caller.client),
-      started_(Clock::now() - waited) {
-  if (!context_->sponsor) ++workshop_.jobs;
+      reservation_(std::move(reservation)),
+      arrived_(resources_.now() - waited),
+      state_since_(arrived_ + waited) {
+  ++resources_.jobs;
 }
 
-Job::~Job() {
-  if (!context_->sponsor) --workshop_.jobs;
-}
+Job::~Job() { --resources_.jobs; }
 
-void Job::Start(Order order, pipeline::Pieces first) {
-  order_ = std::move(order);
-  pieces_ = std::move(first);
-  timeout_ = workshop_.TimeoutOf(order_.timeout);
-  if (const Status status = Admit(); !status.ok()) Finish(status);
-}
-
-Status Job::Admit() {
-  const Limits& limits = workshop_.runner.limits();
-  const int64_t arrived = pieces_->size_bytes();
-  const bool whole = arrived == order_.input_bytes;
-  // Preparing an item builds its description, so a large one first needs room, as a file does.
-  const int64_t description =
-      context_->sponsor ? 0 : pipeline::EstimateDescriptionBytes(order_.item);
-  const bool may_prepare = description <= kMiB;
-  if (!context_->sponsor) claim_.Hold(arrived + std::min(description, kMiB));
-  if (order_.item.has_tensor() && may_prepare) {
-    HP_RETURN_IF_ERROR(Accept(workshop_.runner.Prepare(order_.item, {})));
-    if (whole) stage_ = Stage::kAwaitingMemory;
-    RequestMemory(whole ? &Job::OnAdmitted : &Job::Receive);
-    return {};
+void Job::Start(Spec spec) {
+  spec_ = std::move(spec);
+  TakeInputs();
+  const Input& input = inputs_.front();
+  const int64_t description = pipeline::EstimateDescriptionBytes(spec_.item);
+  if (spec_.item.has_tensor() && description <= kLargestSmallDescription) {
+    const Status status = pipeline::Guarded([this] { return PrepareInputs(); });
+    return status.ok() ? OnPrepared() : Finish(status);
   }
-  HP_RETURN_IF_ERROR(pipeline::CheckInputSize(order_.input_bytes, limits));
-  memory_bytes_ = std::min(order_.input_bytes + description, limits.memory_budget_bytes);
-  if (whole && may_prepare) {
-    StartClock();
-    OnReceived();
-  } else if (memory_bytes_ <= limits.memory_budget_bytes / kSmallFileShare &&
-             (memory_bytes_ <= kMiB || !claim_.crowded())) {
-    claim_.Hold(memory_bytes_);
-    Receive();
-  } else {
-    claim_.Deposit(memory_bytes_, Resume(&Job::Receive));
+  const Status status = pipeline::CheckInputSize(input.size(), resources_.runner.limits());
+  if (!status.ok()) return Finish(status);
+  // What has arrived is in memory twice while it is gathered.
+  ReserveForInput(input.size() + input.received() + description, input.received(), &Job::Receive);
+}
+
+void Job::StartBatch(int64_t request_bytes, std::function<StatusOr<Spec>()> interpret) {
+  is_batch_ = true;
+  request_bytes_ = request_bytes;
+  interpret_ = std::move(interpret);
+  ReserveForInput(2 * request_bytes, request_bytes, &Job::SubmitPrepare);
+}
+
+void Job::Enter(State state) {
+  state_ = state;
+  state_since_ = resources_.now();
+}
+
+void Job::TakeInputs() {
+  inputs_.clear();
+  for (pipeline::Pieces& pieces : std::exchange(spec_.inputs, {})) {
+    const int64_t size = spec_.streamed_bytes.value_or(pieces.size_bytes());
+    inputs_.emplace_back(std::move(pieces), size);
   }
-  return {};
 }
 
-Status Job::Accept(StatusOr<pipeline::Work> work) {
-  HP_ASSIGN_OR_RETURN(work_, std::move(work));
-  HP_RETURN_IF_ERROR(pipeline::CheckInputMatches(*work_, order_.input_bytes));
-  return CheckReplySize(work_->result);
+void Job::ReserveForInput(int64_t bytes, int64_t arrived_bytes, void (Job::*then)()) {
+  bytes = std::min(bytes, resources_.memory.capacity());
+  if (bytes <= reservation_->bytes()) {
+    reservation_->Shrink(std::max(bytes, arrived_bytes));
+    return (this->*then)();
+  }
+  const Stage stage = reservation_->stage();
+  if (stage == Stage::kUnary) reservation_->Shrink(arrived_bytes);
+  Reserve(stage == Stage::kChunk ? Stage::kUpload : stage, bytes, then);
 }
 
-void Job::RequestMemory(void (Job::*then)()) {
-  memory_bytes_ = work_->memory_bytes;
-  cost_ = EstimateTime(*work_);
-  if (context_->sponsor) return Resume(then)();
-  claim_.Request(memory_bytes_, workshop_.WorkOf(cost_), Resume(then));
-}
-
-// An image's clock starts again once it is admitted in full: waiting for that is not its fault.
-void Job::StartClock() {
-  deadline_ = Clock::now() + timeout_;
-  // An input that stays with the transport goes into the very pages that malloc has kept.
-  const int64_t in_place = ReadsRows() ? order_.input_bytes
-                           : pieces_   ? pieces_->size_bytes()
-                                       : std::ssize(input_.bytes());
-  workshop_.MakeRoom(memory_bytes_, in_place);
+void Job::Reserve(Stage stage, int64_t bytes, void (Job::*then)()) {
+  Enter(State::kAwaitingMemory);
+  const auto resume = [weak = weak_from_this(), then](bool granted) {
+    const std::shared_ptr<Job> job = weak.lock();
+    if (!job || job->done()) return;
+    granted ? (job.get()->*then)()
+            : job->Finish(Overloaded("waiting requests hold all its memory (--memory-budget)"));
+    job->context_->on_change();
+  };
+  reservation_->Request(stage, bytes, [strand = context_->strand, resume](bool granted) {
+    strand->Post([resume, granted] { resume(granted); });
+  });
 }
 
 void Job::Receive() {
-  queued_ += Clock::now() - queued_since_;
-  StartClock();
-  stage_ = Stage::kReceiving;
-  Append(std::exchange(*pieces_, {}));
+  Enter(State::kReceiving);
+  SetDeadline(/*counts_now=*/true);
+  Append({});
 }
 
 void Job::Append(const pipeline::Pieces& data) {
-  if (stage_ != Stage::kReceiving) return;
+  if (state_ != State::kReceiving) return;
+  Input& input = inputs_.front();
   const int64_t size = data.size_bytes();
-  const bool last = received_ + size == order_.input_bytes;
-  const Status status = pipeline::Guarded([&] {
-    // A small chunk could keep a far larger block of the transport's alive.
-    if (!ReadsRows() || (size > 0 && size < kSmallestChunkKept && !last)) GatherInput();
-    if (size > 0) pieces_ ? pieces_->Append(data) : data.CopyTo(input_.bytes().data() + received_);
-    return Status();
-  });
-  if (!status.ok()) return Finish(status);
-  const int64_t step = workshop_.memory.capacity() / kGuardedShare + 1;
-  if (workshop_.heap && (received_ + size) / step > received_ / step) workshop_.heap->MakeRoom(0);
-  received_ += size;
-  if (!last) return;
-  queued_since_ = Clock::now();
-  OnReceived();
+  if (size > 0) {
+    const bool is_last = input.received() + size == input.size();
+    const bool keeps_pieces =
+        prepared_ && ReadsRows(prepared_->work(0)) && (size >= kSmallestChunkKept || is_last);
+    const Status status = pipeline::Guarded([&] {
+      if (!keeps_pieces) input.Gather(resources_.runner.buffers());
+      input.Append(data);
+      return Status();
+    });
+    if (!status.ok()) return Finish(status);
+  }
+  if (!input.is_whole()) return;
+  queued_since_ += resources_.now() - state_since_;
+  prepared_ ? StartRunning() : SubmitPrepare();
 }
 
-void Job::OnReceived() {
-  if (work_) return Schedule();
-  stage_ = Stage::kProbing;
-  Submit(EstimateTimeToScan(order_.input_bytes), &Job::Probe, &Job::OnProbed);
+void Job::SubmitPrepare() {
+  Enter(State::kPreparing);
+  deadline_ = Clock::time_point::max();
+  const int64_t bytes = is_batch_ ? request_bytes_ : inputs_.front().size();
+  const auto prepare = [this, bytes](Where /*where*/) {
+    const Heap::Growth growth(resources_.heap, is_batch_ || inputs_.front().pieces() ? bytes : 0);
+    if (is_batch_) {
+      HP_ASSIGN_OR_RETURN(spec_, std::exchange(interpret_, nullptr)());
+      TakeInputs();
+    }
+    return PrepareInputs();
+  };
+  Submit(EstimateTimeToScan(bytes), Where::kPool, prepare, [this] { OnPrepared(); });
 }
 
-Status Job::Probe(Scheduler::Where /*where*/) {
-  GatherInput();
-  return Accept(workshop_.runner.Prepare(order_.item, input_.chars()));
-}
-
-void Job::OnProbed() {
-  stage_ = Stage::kAwaitingMemory;
-  RequestMemory(&Job::OnAdmitted);
-}
-
-void Job::OnAdmitted() {
-  StartClock();
-  Schedule();
-}
-
-void Job::Schedule() {
-  stage_ = Stage::kRunning;
-  Submit(cost_, &Job::Run, &Job::OnRun);
-}
-
-Status Job::Run(Scheduler::Where where) {
-  queued_ += Clock::now() - queued_since_;
-  const pipeline::Runner::Control control{[this] { return Checkpoint(); },
-                                          where == Scheduler::Where::kSpareThread};
-  if (!ReadsRows()) GatherInput();
-  pipeline::Runner& runner = workshop_.runner;
-  HP_ASSIGN_OR_RETURN(Outputs outcome, pieces_ ? runner.Run(*work_, *pieces_, control)
-                                               : runner.Run(*work_, input_.bytes(), control));
-  HP_RETURN_IF_ERROR(CheckReplySize(outcome.result));
-  outcome.timings.queue = queued_;
-  outcome.timings.total = Clock::now() - started_;
-  outcome_ = std::make_shared<Outputs>(std::move(outcome));
+Status Job::PrepareInputs() {
+  HP_ASSIGN_OR_RETURN(prepared_,
+                      Prepare(resources_.runner, spec_, inputs_, [this] { return Checkpoint(); }));
   return {};
 }
 
-void Job::OnRun() { Finish({}); }
+void Job::OnPrepared() {
+  int64_t held = pipeline::EstimateDescriptionBytes(spec_.item) +
+                 std::ssize(prepared_->works) * pipeline::kOutputInfoBytes;
+  for (const Input& input : inputs_) held += input.received();
+  reservation_->Hold(reservation_->stage(), std::max(held, spec_.expand ? request_bytes_ : 0));
+  Reserve(Stage::kJob, prepared_->memory_bytes, &Job::OnAdmitted);
+}
+
+void Job::OnAdmitted() {
+  admitted_ = true;
+  inputs_.front().is_whole() ? StartRunning() : Receive();
+}
+
+void Job::StartRunning() {
+  Enter(State::kRunning);
+  SetDeadline(/*counts_now=*/false);
+  outputs_.resize(inputs_.size());
+  if (!spec_.expand) return SubmitRuns();
+  Submit(
+      EstimateTimeToScan(prepared_->memory_bytes), Where::kPool,
+      [this](Where /*where*/) { return Expand(); }, [this] { SubmitRuns(); });
+}
+
+Status Job::Expand() {
+  const Heap::Growth growth(resources_.heap, prepared_->memory_bytes);
+  HP_ASSIGN_OR_RETURN(spec_.inputs, std::exchange(spec_.expand, nullptr)());
+  TakeInputs();
+  return {};
+}
+
+void Job::SubmitRuns() {
+  while (inputs_started_ < inputs_.size() && std::ssize(tasks_) < prepared_->parallelism) {
+    const size_t index = inputs_started_++;
+    const pipeline::Work& work = prepared_->work(index);
+    const admission::Scheduler::Cost cost = EstimateTime(work);
+    const bool needs_no_pool = ReadsRows(work) && cost < admission::kLongTask;
+    Submit(
+        cost, needs_no_pool ? Where::kSpareThread : Where::kPool,
+        [this, index](Where where) { return Run(index, where); }, [this, index] { OnRun(index); });
+  }
+  if (tasks_.empty()) Finish({});
+}
+
+Status Job::Run(size_t index, Where where) {
+  const Clock::time_point start = resources_.now();
+  if (!has_run_.exchange(true)) deadline_ = std::min(deadline_.load(), start + timeout_);
+  pipeline::Runner& runner = resources_.runner;
+  const pipeline::Work& work = prepared_->work(index);
+  const pipeline::Runner::Control control{[this] { return Checkpoint(); },
+                                          where == Where::kSpareThread};
+  Input input = std::move(inputs_[index]);
+  const bool by_rows = input.pieces() && ReadsRows(work);
+  const bool copies = input.pieces() && !by_rows;
+  const Heap::Growth growth(resources_.heap, work.memory_bytes - (copies ? 0 : input.size()));
+  StatusOr<Outputs> outputs =
+      by_rows ? runner.Run(work, *input.pieces(), control)
+              : runner.Run(work, input.Gather(runner.buffers()).bytes(), control);
+  if (!outputs.ok()) return AboutInput(spec_, index, outputs.status());
+  outputs->timings.queue = start - queued_since_;
+  outputs->timings.total = resources_.now() - arrived_;
+  outputs_[index] = std::make_shared<Outputs>(*std::move(outputs));
+  return {};
+}
+
+void Job::OnRun(size_t index) {
+  reply_bytes_ += ReplyBytes(spec_, outputs_[index]->result);
+  if (const Status status = CheckReplySize(spec_, reply_bytes_); !status.ok()) return Fail(status);
+  ReportSuccess(index);
+  SubmitRuns();
+}
 
 void Job::Fail(const Status& error) {
-  if (done() || stop_) return;
-  const bool has_task = stage_ == Stage::kProbing || stage_ == Stage::kRunning;
-  if (!has_task || workshop_.scheduler.Withdraw(ticket_)) return Finish(error);
+  if (done() || stopping_.exchange(true)) return;
   status_ = error;
-  stop_ = true;
+  tasks_.remove_if([this](const auto& ticket) { return resources_.scheduler.Withdraw(ticket); });
+  if (tasks_.empty()) Finish(error);
 }
 
 void Job::FailIfLate() {
-  if (done() || awaits_memory()) return;
+  if (state_ != State::kReceiving && state_ != State::kRunning) return;
   if (const Status status = Checkpoint(); !status.ok()) Fail(status);
 }
 
+Clock::duration Job::time_waiting() const {
+  const bool waits = state_ == State::kAwaitingMemory || (state_ == State::kRunning && !has_run_);
+  return waits ? resources_.now() - state_since_ : Clock::duration::zero();
+}
+
 void Job::Finish(const Status& status) {
-  status_ = status;
-  stage_ = Stage::kDone;
-  if (!status_.ok()) outcome_.reset();
-  if (status_.ok() || !context_->sponsor) workshop_.report(MakeReport());
-  pieces_.reset();
-  input_ = {};
-  work_.reset();
-  order_ = {};
-  memory_bytes_ =
-      outcome_ ? outcome_->size_bytes() + pipeline::kOutputInfoBytes * std::ssize(outcome_->data)
-               : 0;
-  claim_.Shrink(memory_bytes_);
-}
-
-std::function<void()> Job::Resume(void (Job::*step)()) {
-  return [strand = context_->strand, weak = weak_from_this(), step] {
-    strand->Post([weak, step] {
-      const std::shared_ptr<Job> job = weak.lock();
-      if (!job || job->done()) return;
-      (job.get()->*step)();
-      job->context_->on_change();
-    });
-  };
-}
-
-void Job::Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), void (Job::*then)()) {
-  auto run = [self = shared_from_this(), task, then](Scheduler::Where where) mutable {
-    Status status = pipeline::Guarded([&] { return (self.get()->*task)(where); });
-    // The strand may be busy, and the job must last until it gets there, but no longer: its
-    // memory would be given back only after the answer had been seen.
-    Strand& strand = *self->context_->strand;
-    strand.Post([job = std::move(self), then, status = std::move(status)] {
-      if (job->stop_ || !status.ok()) {
-        job->Finish(job->stop_ ? job->status_ : status);
-      } else {
-        (job.get()->*then)();
-      }
-      job->context_->on_change();
-    });
-  };
-  const auto where =
-      ReadsRows() && !is_long() ? Scheduler::Where::kSpareThread : Scheduler::Where::kPool;
-  ticket_ = workshop_.scheduler.Submit(context_->caller.client, cost, std::move(run), where);
-}
-
-// Rows are read on one thread, so a long item gains more from the pool than a copy costs it. Not so
-// one that is long only by its size: its copy is a large part of its time, and doubles its memory.
-bool Job::ReadsRows() const {
-  constexpr auto kLongestByRows = std::chrono::milliseconds(100);
-  const bool mostly_size = cost_ < kLongestByRows && cost_.count() < order_.input_bytes;  // ns.
-  return work_ && (!is_long() || mostly_size) && pipeline::Runner::CanReadRows(*work_);
-}
-
-void Job::GatherInput() {
-  if (!pieces_) return;
-  input_ = workshop_.runner.buffers().Take(order_.input_bytes);
-  pieces_->CopyTo(input_.bytes().data());
-  pieces_.reset();
-}
-
-Status Job::CheckReplySize(const v1::Result& result) const {
-  constexpr int64_t kMaxFieldHeader = 6;
-  constexpr int64_t kMaxTimingsBytes = 128;
-  int64_t size = kMaxTimingsBytes + kMaxFieldHeader + static_cast<int64_t>(result.ByteSizeLong());
-  for (const v1::OutputInfo& output : result.outputs()) {
-    size += kMaxFieldHeader + output.size_bytes();
+  state_ = State::kDone;
+  status_ = is_batch_ ? recipe::WithParameterNames(status) : status;
+  if (!status_.ok()) {
+    outputs_.clear();
+    resources_.report({.caller = context_->caller, .status = status_, .id = id_});
   }
-  if (size <= order_.max_reply_bytes) return {};
-  return LimitExceeded("reply: ", size, " bytes are over the limit of ", order_.max_reply_bytes,
-                       " for one message (--max-message-bytes); use ResizeStream");
+  interpret_ = nullptr;
+  spec_ = {};
+  inputs_.clear();
+  prepared_.reset();
+  int64_t kept = 0;
+  for (const std::shared_ptr<Outputs>& outputs : outputs_) {
+    kept += outputs->size_bytes() + pipeline::kOutputInfoBytes * std::ssize(outputs->data);
+  }
+  reservation_->Shrink(kept);
+}
+
+void Job::Submit(admission::Scheduler::Cost cost, Where preferred,
+                 std::function<Status(Where)> task, std::function<void()> then) {
+  const auto ticket = tasks_.emplace(tasks_.end());
+  auto run = [self = shared_from_this(), ticket, task = std::move(task),
+              then = std::move(then)](Where where) mutable {
+    Status status = pipeline::Guarded([&] { return task(where); });
+    // The job goes to the strand with the result. Were it kept here too, its memory could be
+    // released only after the client had seen the answer.
+    Strand& strand = *self->context_->strand;
+    strand.Post(
+        [job = std::move(self), ticket, then = std::move(then), status = std::move(status)] {
+          job->tasks_.erase(ticket);
+          if (job->stopping_) {
+            if (job->tasks_.empty()) job->Finish(job->status_);
+          } else {
+            status.ok() ? then() : job->Fail(status);
+          }
+          job->context_->on_change();
+        });
+  };
+  *ticket = resources_.scheduler.Submit(context_->caller.client, cost, std::move(run), preferred);
+}
+
+// The caller's timeout runs from admission. The server's leaves out the wait for a thread, which
+// is not the item's fault, and so is started by its first run.
+void Job::SetDeadline(bool counts_now) {
+  const bool is_callers = spec_.timeout && *spec_.timeout <= timeout_;
+  if (is_callers) timeout_ = *spec_.timeout;
+  const Clock::time_point deadline = resources_.now() + timeout_;
+  deadline_ = is_callers   ? std::min(deadline_.load(), deadline)
+              : counts_now ? deadline
+                           : Clock::time_point::max();
 }
 
 Status Job::Checkpoint() const {
-  if (stop_) return {StatusCode::kCancelled, "CANCELLED", "the item was stopped"};
-  return Clock::now() < deadline_ ? Status() : TimedOut(timeout_);
+  if (stopping_) return {StatusCode::kCancelled, "CANCELLED", "the item was stopped"};
+  if (resources_.now() < deadline_.load()) return {};
+  return {StatusCode::kDeadlineExceeded, "TIMEOUT",
+          Concat("timeout: the item took over ", std::chrono::duration<double>(timeout_).count(),
+                 " s (its own timeout, or --item-timeout)")};
 }
 
-Report Job::MakeReport() const {
-  Report report{.caller = context_->caller, .status = status_, .id = id_};
-  if (!outcome_) return report;
-  report.timings = outcome_->timings;
-  report.input_bytes = order_.input_bytes;
-  report.output_bytes = outcome_->size_bytes();
+void Job::ReportSuccess(size_t index) const {
+  const pipeline::Work& work = prepared_->work(index);
+  const Status ok;
+  Report report{.caller = context_->caller, .status = ok, .id = id_};
+  report.timings = outputs_[index]->timings;
+  report.input_bytes = work.input_bytes;
+  report.output_bytes = outputs_[index]->size_bytes();
   report.input_pixels =
-      CountPixels(work_->outputs.front().resolution.geometry, &AxisGeometry::source_length);
-  for (const pipeline::Work::Output& output : work_->outputs) {
+      CountPixels(work.outputs.front().resolution.geometry, &AxisGeometry::source_length);
+  for (const pipeline::Work::Output& output : work.outputs) {
     report.output_pixels += CountPixels(output.resolution.geometry, &AxisGeometry::resized_length);
   }
-  return report;
+  resources_.report(report);
 }
 
 }  // namespace halfpixel::job

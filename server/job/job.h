@@ -1,145 +1,130 @@
-// An item's way through a busy server: admission, its bytes as they come, and a thread.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
+#include <vector>
 
-#include "core/pipeline/input.h"
-#include "server/job/errand.h"
-#include "server/job/order.h"
+#include "server/job/prepare.h"
+#include "server/job/resources.h"
 #include "server/job/strand.h"
-#include "server/job/workshop.h"
 
 namespace halfpixel::job {
 
-// A file of up to this part of the budget is taken in at once, so that it need not wait behind
-// large ones.
-inline constexpr int64_t kSmallFileShare = 256;
+Status Overloaded(const char* why);
 
-Status TimedOut(std::chrono::nanoseconds timeout);
-
-// Use a job only on its strand, where it also calls `on_change`, never from inside its own methods.
-// Its memory stays claimed until it is destroyed, so keep it until the reply is sent.
-class Job final : public Errand, public std::enable_shared_from_this<Job> {
+// Takes one or more inputs through a busy server, and succeeds or fails as a whole:
+//
+//   files:   reserve memory for the bytes -> receive -> prepare -> reserve all -> run
+//   tensors: prepare, from the description -> reserve all -> receive -> run
+//
+// Use it only on its strand. It keeps its outputs' memory until it is destroyed.
+class Job : public std::enable_shared_from_this<Job> {
  public:
-  // A claim that covers the memory of several jobs. They claim none themselves, and leave it to the
-  // sponsor to report a failure.
-  struct Sponsor {
-    Sponsor(Workshop& workshop, ClientId client)
-        : pass(workshop.NewPass()), claim(workshop.memory, client) {}
-
-    Workshop::Pass pass;
-    Admission::Claim claim;
-  };
-
-  // What the items of one call share.
+  // What the jobs of one call share.
   struct Context {
-    Workshop& workshop;
+    Resources& resources;
     Caller caller;
     std::shared_ptr<Strand> strand;
+    // Called on the strand when a job has moved on, but never from inside a public method.
     std::function<void()> on_change;
-    std::shared_ptr<Sponsor> sponsor;  // Null for a job by itself.
   };
 
-  // `waited` is the time that the item spent queued before this.
-  Job(std::shared_ptr<const Context> context, std::string id, Clock::duration waited = {});
-  ~Job() override;
+  enum class State { kAwaitingMemory, kReceiving, kPreparing, kRunning, kDone };
 
-  // `first` is what has arrived of the input. The job may be done when this returns, if refused.
-  void Start(Order order, pipeline::Pieces first);
+  // `reservation` covers the message that began the job, which came `waited` after its call.
+  Job(std::shared_ptr<const Context> context, std::string id,
+      std::unique_ptr<admission::Reservation> reservation, Clock::duration waited = {});
+  ~Job();
 
-  // The input's next bytes, up to `Order::input_bytes` in all. Only while `receiving`, or after a
-  // failure, when they are dropped.
+  // The job may be done when either returns, if it was refused.
+  void Start(Spec spec);
+  // For a request that takes time to interpret. `interpret` runs on the thread pool.
+  void StartBatch(int64_t request_bytes, std::function<StatusOr<Spec>()> interpret);
+
+  // The streamed input's next bytes. They are dropped unless the job is receiving.
   void Append(const pipeline::Pieces& data);
 
-  void Fail(const Status& error) override;
-  void FailIfLate() override;  // Running work watches the time itself.
+  // Ends it with `error` unless it is done: now, or when its running tasks next check.
+  void Fail(const Status& error);
+  // Call it now and then. Running tasks check the time themselves.
+  void FailIfLate();
 
-  bool awaits_memory() const override {
-    return stage_ == Stage::kAwaitingRoomForInput || stage_ == Stage::kAwaitingMemory;
-  }
-  bool holds_loose_bytes() const override {
-    return awaits_memory() || probing() || (receiving() && !work_);
-  }
-  bool receiving() const { return stage_ == Stage::kReceiving; }
-  bool probing() const override { return stage_ == Stage::kProbing; }
-  bool done() const override { return stage_ == Stage::kDone; }
-  bool crowded() const override { return claim_.crowded(); }
-  bool is_long() const override { return cost_ >= Scheduler::kLong; }
+  State state() const { return state_; }
+  bool done() const { return state_ == State::kDone; }
+  // Whether its memory is granted in full, and not only for its input.
+  bool admitted() const { return admitted_; }
+  // How long it has been waiting for memory, or for its first thread. 0 if it is not.
+  Clock::duration time_waiting() const;
+  int64_t memory_bytes() const { return reservation_->bytes(); }
 
   const std::string& id() const { return id_; }
-  const Status& status() const override { return status_; }
-  const std::shared_ptr<Outputs>& outcome() const { return outcome_; }  // If done without error.
-  int64_t memory_bytes() const override { return memory_bytes_; }
+  const Status& status() const { return status_; }
+  // One for each input, if done without error.
+  const std::vector<std::shared_ptr<Outputs>>& outputs() const { return outputs_; }
 
  private:
-  // An input that came whole skips the first two. A tensor's cost is known from its description,
-  // so it is not probed, and waits for memory only once. An item with a large description takes
-  // every stage.
-  enum class Stage {
-    kAwaitingRoomForInput,
-    kReceiving,
-    kProbing,
-    kAwaitingMemory,
-    kRunning,
-    kDone
-  };
+  using Where = admission::Scheduler::Where;
 
-  Status Admit();
-  Status Accept(StatusOr<pipeline::Work> work);
-  void RequestMemory(void (Job::*then)());
-  void StartClock();
+  void Enter(State state);
+  void TakeInputs();
+  void ReserveForInput(int64_t bytes, int64_t arrived_bytes, void (Job::*then)());
+  void Reserve(admission::Stage stage, int64_t bytes, void (Job::*then)());
   void Receive();
-  void OnReceived();
-  Status Probe(Scheduler::Where where);
-  void OnProbed();
+  void SubmitPrepare();
+  Status PrepareInputs();
+  void OnPrepared();
   void OnAdmitted();
-  void Schedule();
-  Status Run(Scheduler::Where where);
-  void OnRun();
+  void StartRunning();
+  Status Expand();
+  void SubmitRuns();
+  Status Run(size_t index, Where where);
+  void OnRun(size_t index);
   void Finish(const Status& status);
 
-  // Makes a callback that any thread may call, which takes `step` on the strand.
-  std::function<void()> Resume(void (Job::*step)());
-  void Submit(Scheduler::Cost cost, Status (Job::*task)(Scheduler::Where), void (Job::*then)());
-
-  bool ReadsRows() const;
-  void GatherInput();
-  Status CheckReplySize(const v1::Result& result) const;
+  // Runs `task` on a thread, and then `then` on the strand, unless the job has failed.
+  void Submit(admission::Scheduler::Cost cost, Where preferred, std::function<Status(Where)> task,
+              std::function<void()> then);
+  void SetDeadline(bool counts_now);
   Status Checkpoint() const;
-  Report MakeReport() const;
+  void ReportSuccess(size_t index) const;
 
   const std::shared_ptr<const Context> context_;
-  Workshop& workshop_ = context_->workshop;
-  const Workshop::Pass pass_ = workshop_.NewPass();
+  Resources& resources_ = context_->resources;
+  const WaitGroup::Token token_ = resources_.users.NewToken();
   const std::string id_;
-  Order order_;
-  Stage stage_ = Stage::kAwaitingRoomForInput;
+  // Before the buffers, so that it is released after them.
+  const std::unique_ptr<admission::Reservation> reservation_;
+  const Clock::time_point arrived_;
+
+  State state_ = State::kAwaitingMemory;
+  Clock::time_point state_since_;
+  bool admitted_ = false;
+  bool is_batch_ = false;
   Status status_;
-  std::atomic<bool> stop_ = false;
-  Admission::Claim claim_;  // Before the buffers, so that it is given back after them.
-  int64_t memory_bytes_ = 0;
-  Scheduler::Cost cost_{};
-  Scheduler::Ticket ticket_;
+  std::list<admission::Ticket> tasks_;  // Those that are queued or running.
+  size_t inputs_started_ = 0;
+  int64_t reply_bytes_ = 0;
 
-  const Clock::time_point started_;
-  std::chrono::nanoseconds timeout_{};
-  Clock::time_point deadline_;
+  // Tasks read these from their threads.
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> has_run_ = false;
+  std::atomic<Clock::time_point> deadline_ = Clock::time_point::max();
+  std::chrono::nanoseconds timeout_ = resources_.runner.limits().item_timeout;
+  Clock::time_point queued_since_ = arrived_;  // Moved on by the time spent receiving.
 
-  // While probing or running, these belong to the task.
-  Clock::time_point queued_since_ = started_;
-  std::chrono::nanoseconds queued_{};
-  std::optional<pipeline::Pieces> pieces_;  // The input, until it is gathered into the buffer.
-  Buffer input_;
-  int64_t received_ = 0;
-  std::optional<pipeline::Work> work_;
-  std::shared_ptr<Outputs> outcome_;
+  // While tasks are out, the strand changes none of these. Each run has its own input and output.
+  std::function<StatusOr<Spec>()> interpret_;
+  int64_t request_bytes_ = 0;
+  Spec spec_;
+  std::vector<Input> inputs_;
+  std::optional<Prepared> prepared_;
+  std::vector<std::shared_ptr<Outputs>> outputs_;
 };
 
 }  // namespace halfpixel::job

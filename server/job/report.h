@@ -9,7 +9,7 @@
 
 namespace halfpixel::job {
 
-// How an item ended, or why a call that is no item failed. Valid only while it is being reported.
+// How an item ended, or why any other call failed. Valid only while it is being reported.
 struct Report {
   const Caller& caller;
   const Status& status;

@@ -12,7 +12,7 @@ constexpr size_t kMaxIdBytes = 1024;
 // An id that is too long still goes back with its error, unless keeping it would cost too much.
 constexpr size_t kMaxReturnedIdBytes = 4096;
 
-StatusOr<job::Order> ToOrder(v1::ItemStart& start) {
+StatusOr<job::Spec> ToSpec(v1::ItemStart& start) {
   if (start.id().size() > kMaxIdBytes) {
     return InvalidInput("start.id: ", start.id().size(), " bytes are over the limit of ",
                         kMaxIdBytes);
@@ -20,15 +20,15 @@ StatusOr<job::Order> ToOrder(v1::ItemStart& start) {
   if (start.total_bytes() < 0) {
     return InvalidInput("start.total_bytes: ", start.total_bytes(), " is negative");
   }
-  job::Order order{.item = std::move(*start.mutable_item()), .input_bytes = start.total_bytes()};
+  job::Spec spec{.item = std::move(*start.mutable_item()), .streamed_bytes = start.total_bytes()};
   if (start.has_timeout()) {
     constexpr double kLongestSeconds = 1e9;  // Still fits in nanoseconds.
     const double seconds = start.timeout().seconds() + start.timeout().nanos() * 1e-9;
     if (seconds <= 0) return InvalidInput("start.timeout: ", seconds, " s is not above 0");
-    order.timeout = std::chrono::ceil<std::chrono::nanoseconds>(
+    spec.timeout = std::chrono::ceil<std::chrono::nanoseconds>(
         std::chrono::duration<double>(std::min(seconds, kLongestSeconds)));
   }
-  return order;
+  return spec;
 }
 
 }  // namespace
@@ -37,12 +37,12 @@ Assembler::Step Assembler::Take(v1::ResizeStreamRequest head, int64_t data_bytes
   Step step;
   if (head.has_start()) {
     Begin(head.start().id(), step);
-    StatusOr<job::Order> order = ToOrder(*head.mutable_start());
-    if (order.ok()) {
-      total_bytes_ = missing_bytes_ = order->input_bytes;
-      step.order = *std::move(order);
+    StatusOr<job::Spec> spec = ToSpec(*head.mutable_start());
+    if (spec.ok()) {
+      total_bytes_ = missing_bytes_ = *spec->streamed_bytes;
+      step.spec = *std::move(spec);
     } else {
-      Refuse(order.status(), step);
+      Refuse(spec.status(), step);
     }
   }
   Count(data_bytes, step);
@@ -80,7 +80,7 @@ void Assembler::Refuse(const Status& error, Step& step) {
   const State was = std::exchange(state_, State::kDropping);
   if (was == State::kDropping) return;
   if (was == State::kBetweenItems) step.new_id = "";
-  step.order.reset();
+  step.spec.reset();
   step.error = error;
 }
 

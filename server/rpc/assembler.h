@@ -7,19 +7,19 @@
 
 #include "halfpixel/status.h"
 #include "halfpixel/v1/resizer.pb.h"
-#include "server/job/order.h"
+#include "server/job/spec.h"
 
 namespace halfpixel::rpc {
 
-// Keeps no bytes. An item that begins is given exactly `Order::input_bytes` unless it gets an error
-// first, and gets at most one error.
+// Keeps no bytes. An item that begins is given exactly `Spec::streamed_bytes` unless it gets an
+// error first, and gets at most one error.
 class Assembler {
  public:
   // What one message means, to be acted on in this order.
   struct Step {
     Status cut_short;                   // An error for the item that was arriving.
     std::optional<std::string> new_id;  // An item begins, and is due one answer.
-    std::optional<job::Order> order;    // Set with `new_id`, unless there is an `error`.
+    std::optional<job::Spec> spec;      // Set with `new_id`, unless there is an `error`.
     Status error;                       // For the newest item.
     bool keeps_data = false;            // The message's data is the newest item's next bytes.
   };

@@ -1,113 +1,80 @@
-// What every method's handler shares: its life cycle, its strand and its way of ending.
+// What every method's handler shares: reading within the budget, writing, and ending.
 #pragma once
 
-#include <grpcpp/server_context.h>
-#include <grpcpp/support/byte_buffer.h>
-#include <grpcpp/support/server_callback.h>
-
-#include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <unordered_map>
-#include <vector>
+#include <string>
 
 #include "proto/transport/parse.h"
 #include "proto/transport/wire.h"
-#include "server/job/intake.h"
 #include "server/job/job.h"
-#include "server/job/pace.h"
-#include "server/job/seats.h"
-#include "server/server.h"
+#include "server/rpc/lag.h"
+#include "server/rpc/server_state.h"
 
 namespace halfpixel::rpc {
 
-class Call;
 using job::Clock;
 
-// The calls that are open. Thread-safe.
-class CallSet {
- public:
-  // Lets each call look at the time.
-  void Tick();
-
-  // Tells every call, and any that come later, that the server is stopping.
-  void Drain();
-
-  int64_t size() const;
-
- private:
-  friend class Call;
-
-  bool Add(const std::shared_ptr<Call>& call);  // Returns whether the server is stopping.
-  void Remove(Call* call);
-  std::vector<std::shared_ptr<Call>> Snapshot() const;
-
-  mutable std::mutex mutex_;
-  std::unordered_map<Call*, std::shared_ptr<Call>> calls_;
-  bool draining_ = false;
-};
-
-// What all calls share. Close the workshop before destroying it.
-struct Backend {
-  Backend(const ServerOptions& options, pipeline::Runner& runner);
-
-  const ServerOptions options;
-  job::Workshop workshop;
-  // Enough items to keep every thread busy while the next ones arrive.
-  const int max_items_in_flight;
-  const int64_t max_item_bytes;  // For Parse.
-  job::Intake intake;
-  // Set while memory has been short for so long that unary calls which must wait for it are
-  // refused, to get at those behind them.
-  std::atomic<bool> shedding = false;
-  job::Seats open_streams;
-  // One for each chunk that a stream may be sent, or has been, before its item is admitted.
-  job::Seats first_chunks;
-  // Where a stream moves from such a seat while nothing comes.
-  job::Seats quiet_streams;
-  // The budget less the process's growth, which includes half-sent messages. May be negative.
-  std::atomic<int64_t> spare_bytes = 0;
-  CallSet calls;
-};
-
 Status MoveOn(const char* why);
-Status Overloaded(const char* why);
-
-// Tells connections apart. 0 where gRPC gives no way to, as for a call from within the process.
-uintptr_t ConnectionOf(grpc::CallbackServerContext& context);
-
-job::Caller Identify(grpc::CallbackServerContext& context);
-
-// Also puts the reason in the call's trailers.
-grpc::Status ToGrpc(const Status& status, grpc::CallbackServerContext& context);
 
 pipeline::Pieces ToPieces(Slices slices);
 
-// A call as a state machine. Every event updates the state on the strand and is followed by
-// Advance, which starts whatever can now be done. Nothing is delivered once the call has ended.
-class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
-             public std::enable_shared_from_this<Call> {
+// A call's side of its connection. Each operation ends with the event of Call that it names.
+class Transport {
  public:
-  Call(Backend& backend, grpc::CallbackServerContext& context);
+  virtual ~Transport() = default;
 
-  // Hands the call to `Backend::calls`, which keeps it until gRPC is done with it.
-  void Begin();
+  virtual void Read() = 0;                                  // OnRead.
+  virtual void Write(const grpc::ByteBuffer& message) = 0;  // OnWritten.
+  virtual void Finish(const Status& status) = 0;            // OnDone.
+  virtual void WriteAndFinish(const grpc::ByteBuffer& message) = 0;
+  // Drops what has not been written, which Finish would wait for. OnCancelled.
+  virtual void Cancel(const Status& status) = 0;
+
+  virtual bool deadline_has_passed() const = 0;
+};
+
+// A call as a state machine. Every event updates the state on the call's strand and is followed by
+// Advance, which starts whatever can now be done. Subclasses see no event once the call has ended.
+class Call : public std::enable_shared_from_this<Call> {
+ public:
+  explicit Call(ServerState& server) : server_(server) {}
+  virtual ~Call() = default;
+
+  // Any thread may call these. From Begin to OnDone, `ServerState::calls` keeps the call alive.
+  void Begin(std::unique_ptr<Transport> transport, job::Caller caller);
+  void OnRead(std::optional<Slices> message);  // None if the client has sent its last.
+  void OnWritten(bool ok);
+  void OnCancelled();
+  void OnDone();
+  void Tick();
+  void ShedRead(std::function<bool()> is_chosen);
+  void Drain();
 
  protected:
   virtual void Advance() = 0;
   virtual void OnTick() = 0;
   // The call is ending: stop any work, with this status.
-  virtual void Abandon(const Status& why) = 0;
-  // Whether an item holds memory for bytes that the client has yet to send.
+  virtual void Abandon(const Status& /*why*/) {}
+  // Whether a job holds memory for bytes that the client has yet to send.
   virtual bool AwaitsData() const { return false; }
-  virtual int64_t ItemsAwaitingMemory() const { return 0; }
-  virtual bool KeepsOthersFromASeat() const { return false; }
+  virtual int64_t JobsAwaitingMemory() const { return 0; }
 
   // Asks for the next message, which arrives in `message_`; or else `input_closed_` is set.
   void Read();
+  // The same, once `bytes` are reserved for it. gRPC gives no message's size before it has buffered
+  // all of it, so they are what is expected.
+  void ReserveAndRead(admission::Stage stage, int64_t bytes);
+  // Reads only if the bytes can be reserved at once.
+  void TryReserveAndRead(admission::Stage stage, int64_t bytes);
+  bool queued() const { return queued_; }  // For that reservation.
   bool reading() const { return reading_; }
+  // Whether a read has held its reservation for --stall-timeout, and others wait for memory.
+  bool ReadIsInTheWay() const;
+
+  // A reservation that covers `message_`, which may have been larger than expected.
+  std::unique_ptr<admission::Reservation> TakeReservation(admission::Stage stage, int64_t bytes);
 
   void Write(const grpc::ByteBuffer& message);
   bool writing() const { return writing_; }
@@ -120,45 +87,46 @@ class Call : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
   // Makes a callback that any thread may call, which runs `event` on the strand, then Advance.
   std::function<void()> Event(std::function<void()> event);
 
-  std::shared_ptr<job::Job> NewJob(std::string id, Clock::duration waited = {});
+  std::shared_ptr<job::Job> NewJob(std::string id,
+                                   std::unique_ptr<admission::Reservation> reservation,
+                                   Clock::duration waited = {});
   // For an error that no job reports.
   void ReportError(const Status& error, bool is_item) const;
 
-  const std::shared_ptr<const job::Job::Context>& job_context() const { return job_context_; }
   const job::Caller& caller() const { return job_context_->caller; }
   bool draining() const { return draining_; }
-  Clock::duration quiet_time() const { return Clock::now() - last_transfer_; }
+  Clock::time_point now() const { return server_.resources.now(); }
+  // Since a message last went through, or a read began.
+  Clock::duration idle_time() const { return now() - last_activity_; }
 
-  Backend& backend_;
+  ServerState& server_;
   std::optional<Slices> message_;
   bool input_closed_ = false;
 
  private:
-  friend class CallSet;
-
-  void OnReadDone(bool ok) final;
-  void OnWriteDone(bool ok) final;
-  void OnCancel() final;
-  void OnDone() final;
-
   void Post(std::function<void()> event) { Event(std::move(event))(); }
-  void Tick();
-  void WatchPace();
+  void PostEvenIfEnded(std::function<void()> event);
+  admission::Reservation& reservation();
+  bool OthersAwaitMemory() const;
+  void ReleaseIfOverdue();
+  void UpdateLag();
   void CutIfStalled();
+  void Cut(const Status& why);
   void EndCancelled();
   void FinishIfDelivered();
 
-  const job::Workshop::Pass pass_ = backend_.workshop.NewPass();
-  grpc::CallbackServerContext& context_;  // Valid only until the call has ended.
-  grpc_call* const core_call_;            // Ours until gRPC is done.
+  const job::WaitGroup::Token token_ = server_.resources.users.NewToken();
   const std::shared_ptr<job::Strand> strand_ = std::make_shared<job::Strand>();
-  std::shared_ptr<const job::Job::Context> job_context_;  // Set by Begin.
-  job::Pace pace_;
-  grpc::ByteBuffer incoming_;
-  grpc::ByteBuffer outgoing_;
-  Clock::time_point last_transfer_ = Clock::now();
+  std::unique_ptr<Transport> transport_;
+  std::shared_ptr<const job::Job::Context> job_context_;
+  std::unique_ptr<admission::Reservation> reservation_;  // For the next message.
+  LagMeter lag_;
+  int64_t bytes_being_written_ = 0;
+  Clock::time_point last_activity_ = now();
+  Clock::time_point read_since_;
   Clock::time_point last_write_;
-  std::optional<grpc::Status> last_status_;  // Of a call that has ended, until it is sent.
+  std::optional<Status> last_status_;  // Of a call that has ended, until it is sent.
+  bool queued_ = false;
   bool reading_ = false;
   bool writing_ = false;
   bool draining_ = false;

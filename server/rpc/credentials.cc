@@ -76,7 +76,8 @@ std::shared_ptr<grpc::ServerCredentials> NewCredentials(const Keyring& keyring) 
   grpc_server_credentials* core = grpc_ssl_server_credentials_create_with_options(
       grpc_ssl_server_credentials_create_options_using_config_fetcher(
           clients, CertificateFetcher::Fetch, fetcher));
-  // A processor that checks nothing: it is the only way to have the credentials own the fetcher.
+  // This processor checks nothing. Setting one is the only way to make the credentials own the
+  // fetcher.
   grpc_server_credentials_set_auth_metadata_processor(
       core, {nullptr, CertificateFetcher::Destroy, fetcher});
   return std::make_shared<Credentials>(core);

@@ -15,9 +15,8 @@ using Response = grpc::health::v1::HealthCheckResponse;
 
 class HealthCall final : public Call {
  public:
-  HealthCall(Backend& backend, grpc::CallbackServerContext& context,
-             const std::set<std::string>& services, bool watches)
-      : Call(backend, context), services_(services), watches_(watches) {}
+  HealthCall(ServerState& server, const std::set<std::string>& services, bool watches)
+      : Call(server), services_(services), watches_(watches) {}
 
  private:
   void Advance() override {
@@ -33,11 +32,9 @@ class HealthCall final : public Call {
   }
 
   void OnTick() override {
-    if (is_known_ || (!draining() && quiet_time() <= backend_.options.stall_timeout)) return;
+    if (is_known_ || (!draining() && idle_time() <= server_.options.stall_timeout)) return;
     End(MoveOn("the request did not arrive"));
   }
-
-  void Abandon(const Status& /*why*/) override {}
 
   Response Current() const {
     Response response;
@@ -69,13 +66,13 @@ class HealthCall final : public Call {
 
 }  // namespace
 
-HealthService::HealthService(Backend& backend, const security::Keyring& keyring,
+HealthService::HealthService(ServerState& server, const security::Keyring& keyring,
                              std::set<std::string> services)
-    : RawService(backend, keyring), services_(std::move(services)) {
+    : RawService(server, keyring), services_(std::move(services)) {
   services_.insert("");
   const auto calls = [this](bool watches) {
-    return [this, watches](Backend& backend, grpc::CallbackServerContext& context) {
-      return std::make_shared<HealthCall>(backend, context, services_, watches);
+    return [this, watches](ServerState& server, grpc::CallbackServerContext& /*context*/) {
+      return std::make_shared<HealthCall>(server, services_, watches);
     };
   };
   Add(kHealthCheckMethod, calls(/*watches=*/false), Access::kOpen);

@@ -15,7 +15,8 @@ inline constexpr char kHealthCheckMethod[] = "/grpc.health.v1.Health/Check";
 class HealthService final : public RawService {
  public:
   // The server, named "", and each of `services` are serving until the server stops.
-  HealthService(Backend& backend, const security::Keyring& keyring, std::set<std::string> services);
+  HealthService(ServerState& server, const security::Keyring& keyring,
+                std::set<std::string> services);
 
  private:
   std::set<std::string> services_;

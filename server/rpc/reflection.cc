@@ -61,9 +61,8 @@ Response Describe(const Request& request, const std::set<std::string>& services)
 
 class ReflectionCall final : public Call {
  public:
-  ReflectionCall(Backend& backend, grpc::CallbackServerContext& context,
-                 const std::set<std::string>& services)
-      : Call(backend, context), services_(services) {}
+  ReflectionCall(ServerState& server, const std::set<std::string>& services)
+      : Call(server), services_(services) {}
 
  private:
   void Advance() override {
@@ -80,26 +79,24 @@ class ReflectionCall final : public Call {
   }
 
   void OnTick() override {
-    if (reading() && quiet_time() > backend_.options.stream_idle_timeout) {
+    if (reading() && idle_time() > server_.options.stream_idle_timeout) {
       End(MoveOn("the stream was idle"));
     }
   }
-
-  void Abandon(const Status& /*why*/) override {}
 
   const std::set<std::string>& services_;
 };
 
 }  // namespace
 
-ReflectionService::ReflectionService(Backend& backend, const security::Keyring& keyring,
+ReflectionService::ReflectionService(ServerState& server, const security::Keyring& keyring,
                                      std::set<std::string> services)
-    : RawService(backend, keyring), services_(std::move(services)) {
+    : RawService(server, keyring), services_(std::move(services)) {
   services_.insert(kReflectionServiceName);
   for (const char* name : {kReflectionServiceName, "grpc.reflection.v1.ServerReflection"}) {
     Add(Concat("/", name, "/ServerReflectionInfo"),
-        [this](Backend& backend, grpc::CallbackServerContext& context) {
-          return std::make_shared<ReflectionCall>(backend, context, services_);
+        [this](ServerState& server, grpc::CallbackServerContext& /*context*/) {
+          return std::make_shared<ReflectionCall>(server, services_);
         });
   }
 }

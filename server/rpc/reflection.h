@@ -12,7 +12,7 @@ namespace halfpixel::rpc {
 class ReflectionService final : public RawService {
  public:
   // Lists itself and `services`, and describes every proto file that is linked into the program.
-  ReflectionService(Backend& backend, const security::Keyring& keyring,
+  ReflectionService(ServerState& server, const security::Keyring& keyring,
                     std::set<std::string> services);
 
  private:

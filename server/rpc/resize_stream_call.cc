@@ -21,37 +21,35 @@ std::optional<std::string> SalvageId(const Slices& request) {
 // Cuts a finished job's answer into messages.
 class ChunkedAnswer final : public Answer {
  public:
-  explicit ChunkedAnswer(std::shared_ptr<job::Job> job) : job_(std::move(job)) {}
-
-  job::Errand& errand() const override { return *job_; }
+  using Answer::Answer;
 
   grpc::ByteBuffer NextMessage() override {
     v1::ResizeStreamResponse head;
-    head.set_id(job_->id());
-    if (const Status& status = job_->status(); !status.ok()) {
+    head.set_id(job().id());
+    if (const Status& status = job().status(); !status.ok()) {
       head.mutable_error()->set_code(static_cast<int>(status.code()));
       head.mutable_error()->set_reason(status.reason());
       head.mutable_error()->set_message(status.message());
-      head.set_last(sent_ = true);
+      head.set_last(is_complete_ = true);
       return MessageBuilder(head).Build();
     }
-    const std::shared_ptr<Outputs>& outcome = job_->outcome();
+    const std::shared_ptr<Outputs>& outputs = job().outputs().front();
     if (output_ == 0 && offset_ == 0) {
-      *head.mutable_result() = std::move(outcome->result);
-      *head.mutable_timings() = pipeline::ToProto(outcome->timings);
+      *head.mutable_result() = std::move(outputs->result);
+      *head.mutable_timings() = pipeline::ToProto(outputs->timings);
     }
-    const Slices chunk = NextChunk(outcome);
-    head.set_last(sent_ = output_ == outcome->data.size());
+    const Slices chunk = NextChunk(outputs);
+    head.set_last(is_complete_ = output_ == outputs->data.size());
     return MessageBuilder(head).Add(v1::ResizeStreamResponse::kDataFieldNumber, chunk).Build();
   }
 
  private:
-  Slices NextChunk(const std::shared_ptr<Outputs>& outcome) {
+  Slices NextChunk(const std::shared_ptr<Outputs>& outputs) {
     Slices chunk;
-    for (size_t room = kChunkBytes; room > 0 && output_ < outcome->data.size();) {
-      const std::string_view output = outcome->data[output_].chars();
+    for (size_t room = kChunkBytes; room > 0 && output_ < outputs->data.size();) {
+      const std::string_view output = outputs->data[output_].chars();
       const std::string_view piece = output.substr(offset_, room);
-      if (!piece.empty()) chunk.push_back(Borrow(piece, outcome));
+      if (!piece.empty()) chunk.push_back(Borrow(piece, outputs));
       room -= piece.size();
       offset_ += piece.size();
       if (offset_ == output.size()) {
@@ -62,20 +60,18 @@ class ChunkedAnswer final : public Answer {
     return chunk;
   }
 
-  std::shared_ptr<job::Job> job_;
   size_t output_ = 0;
   size_t offset_ = 0;
 };
 
 class ResizeStreamCall final : public StreamCall {
  public:
-  ResizeStreamCall(Backend& backend, grpc::CallbackServerContext& context)
-      : StreamCall(backend, context, {}) {}
+  explicit ResizeStreamCall(ServerState& server) : StreamCall(server, {}) {}
 
  private:
   bool AwaitsData() const override {
     const std::shared_ptr<job::Job> newest = newest_.lock();
-    return newest && newest->receiving();
+    return newest && newest->state() == job::Job::State::kReceiving;
   }
 
   void OnInputClosed() override { FailNewest(assembler_.Close()); }
@@ -84,7 +80,7 @@ class ResizeStreamCall final : public StreamCall {
     if (assembler_.expects_data() && NewestHasFailed()) assembler_.Drop();
     v1::ResizeStreamRequest head;
     StatusOr<Slices> data = ParseExcept(v1::ResizeStreamRequest::kDataFieldNumber, message, head,
-                                        backend_.max_item_bytes);
+                                        server_.max_item_bytes);
     if (data.ok()) {
       Assembler::Step step = assembler_.Take(std::move(head), TotalSize(*data));
       Follow(std::move(step), *std::move(data));
@@ -95,20 +91,21 @@ class ResizeStreamCall final : public StreamCall {
 
   void Follow(Assembler::Step step, Slices data) {
     FailNewest(step.cut_short);
-    if (step.new_id && !BeginItem(*std::move(step.new_id))) return;
+    if (step.new_id && !AddAnswer(*std::move(step.new_id))) return;
     FailNewest(step.error);
     const std::shared_ptr<job::Job> newest = newest_.lock();
     if (!newest || !step.keeps_data) return;
-    if (step.order) {
-      newest->Start(*std::move(step.order), ToPieces(std::move(data)));
+    if (step.spec) {
+      step.spec->inputs.push_back(ToPieces(std::move(data)));
+      newest->Start(*std::move(step.spec));
     } else {
       newest->Append(ToPieces(std::move(data)));
     }
   }
 
-  bool BeginItem(std::string id) {
-    if (!MayBegin()) return false;
-    const std::shared_ptr<job::Job> job = NewJob(std::move(id));
+  bool AddAnswer(std::string id) {
+    const std::shared_ptr<job::Job> job = BeginItem(std::move(id));
+    if (!job) return false;
     Await(std::make_unique<ChunkedAnswer>(job));
     newest_ = job;
     return true;
@@ -130,8 +127,8 @@ class ResizeStreamCall final : public StreamCall {
 
 }  // namespace
 
-std::shared_ptr<Call> NewResizeStreamCall(Backend& backend, grpc::CallbackServerContext& context) {
-  return std::make_shared<ResizeStreamCall>(backend, context);
+std::shared_ptr<Call> NewResizeStreamCall(ServerState& server) {
+  return std::make_shared<ResizeStreamCall>(server);
 }
 
 }  // namespace halfpixel::rpc

@@ -10,21 +10,11 @@
 
 #include "core/base/errors.h"
 #include "core/pipeline/messages.h"
+#include "server/rpc/reactor.h"
 #include "server/rpc/stream_call.h"
 
 namespace halfpixel::rpc {
 namespace {
-
-using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
-
-// Ends a call unread.
-class Refusal final : public Reactor {
- public:
-  explicit Refusal(const grpc::Status& status) { Finish(status); }
-
- private:
-  void OnDone() override { delete this; }
-};
 
 StatusOr<grpc::ByteBuffer> Explain(pipeline::Runner& runner, const Slices& message) {
   v1::ExplainRequest request;
@@ -45,45 +35,46 @@ StatusOr<grpc::ByteBuffer> ImportRecipe(pipeline::Runner& /*runner*/, const Slic
   return MessageBuilder(response).Build();
 }
 
-v1::GetServerInfoResponse DescribeServer(Backend& backend) {
+v1::GetServerInfoResponse DescribeServer(ServerState& server) {
   const auto duration = [](std::chrono::milliseconds time) {
     return google::protobuf::util::TimeUtil::MillisecondsToDuration(time.count());
   };
-  v1::GetServerInfoResponse info = pipeline::Describe(backend.workshop.runner);
+  v1::GetServerInfoResponse info = pipeline::Describe(server.resources.runner);
   v1::Limits& limits = *info.mutable_limits();
-  limits.set_max_message_bytes(backend.options.max_message_bytes);
-  *limits.mutable_stream_idle_timeout() = duration(backend.options.stream_idle_timeout);
-  *limits.mutable_stream_age() = duration(backend.options.stream_age);
+  limits.set_max_message_bytes(server.options.max_message_bytes);
+  *limits.mutable_stream_idle_timeout() = duration(server.options.stream_idle_timeout);
+  *limits.mutable_stream_age() = duration(server.options.stream_age);
   return info;
 }
 
 }  // namespace
 
-ResizerService::ResizerService(Backend& backend, const security::Keyring& keyring)
-    : RawService(backend, keyring) {
-  Add(kResizeMethod, NewResizeCall);
-  Add(kResizeStreamMethod, NewResizeStreamCall);
+ResizerService::ResizerService(ServerState& server, const security::Keyring& keyring)
+    : RawService(server, keyring) {
+  Add(kResizeMethod, [](ServerState& server, auto& /*context*/) { return NewResizeCall(server); });
+  Add(kResizeStreamMethod,
+      [](ServerState& server, auto& /*context*/) { return NewResizeStreamCall(server); });
   Add(kExplainMethod, AnsweredBy(Explain));
   Add(kImportRecipeMethod, AnsweredBy(ImportRecipe));
-  const v1::GetServerInfoResponse info = DescribeServer(backend);
+  const v1::GetServerInfoResponse info = DescribeServer(server);
   Add(kGetServerInfoMethod, Constant(info, info));
 }
 
 RawService::CallFactory RawService::AnsweredBy(Query query) {
-  return [query](Backend& backend, grpc::CallbackServerContext& context) {
-    return NewQueryCall(backend, context, query);
+  return [query](ServerState& server, grpc::CallbackServerContext& /*context*/) {
+    return NewQueryCall(server, query);
   };
 }
 
 RawService::CallFactory RawService::Constant(const google::protobuf::MessageLite& reply,
                                              const google::protobuf::MessageLite& last_reply) {
   return [reply = MessageBuilder(reply).Build(), last_reply = MessageBuilder(last_reply).Build()](
-             Backend& backend, grpc::CallbackServerContext& context) {
-    return NewConstantCall(backend, context, reply, last_reply);
+             ServerState& server, grpc::CallbackServerContext& /*context*/) {
+    return NewConstantCall(server, reply, last_reply);
   };
 }
 
-// As generated services do it.
+// Registers the method the way that gRPC's generated code does.
 void RawService::Add(std::string method, CallFactory factory, Access access) {
   using Handler = grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
   const int index = static_cast<int>(methods_.size());
@@ -94,12 +85,10 @@ void RawService::Add(std::string method, CallFactory factory, Access access) {
                 factory = std::move(factory)](grpc::CallbackServerContext* context) -> Reactor* {
     const Status refusal = access == Access::kOpen ? Status() : Authenticate(*context);
     if (!refusal.ok()) {
-      backend_.workshop.report({.caller = Identify(*context), .status = refusal, .is_item = false});
-      return new Refusal(ToGrpc(refusal, *context));
+      server_.resources.report({.caller = Identify(*context), .status = refusal, .is_item = false});
+      return RefuseUnread(refusal, *context);
     }
-    const std::shared_ptr<Call> call = factory(backend_, *context);
-    call->Begin();
-    return call.get();
+    return BeginCall(factory(server_, *context), *context);
   };
   MarkMethodRawCallback(index, new Handler(std::move(begin)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <grpcpp/impl/service_type.h>
+#include <grpcpp/server_context.h>
 
 #include <functional>
 #include <memory>
@@ -18,10 +19,11 @@ namespace halfpixel::rpc {
 // A call's token is checked before its Call is made.
 class RawService : public grpc::Service {
  protected:
-  using CallFactory = std::function<std::shared_ptr<Call>(Backend&, grpc::CallbackServerContext&)>;
+  using CallFactory =
+      std::function<std::shared_ptr<Call>(ServerState&, grpc::CallbackServerContext&)>;
 
-  RawService(Backend& backend, const security::Keyring& keyring)
-      : backend_(backend), keyring_(keyring) {}
+  RawService(ServerState& server, const security::Keyring& keyring)
+      : server_(server), keyring_(keyring) {}
 
   enum class Access { kByToken, kOpen };
 
@@ -35,7 +37,7 @@ class RawService : public grpc::Service {
  private:
   Status Authenticate(grpc::CallbackServerContext& context) const;
 
-  Backend& backend_;
+  ServerState& server_;
   const security::Keyring& keyring_;
   std::set<std::string> methods_;
 };
@@ -43,7 +45,7 @@ class RawService : public grpc::Service {
 // halfpixel.v1.Resizer.
 class ResizerService final : public RawService {
  public:
-  ResizerService(Backend& backend, const security::Keyring& keyring);
+  ResizerService(ServerState& server, const security::Keyring& keyring);
 };
 
 }  // namespace halfpixel::rpc

@@ -5,13 +5,20 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "server/admission/policy.h"
 
 namespace halfpixel::rpc {
 namespace {
 
-// A stream whose items hold this part of the budget is not read, so a client that does not take
-// its answers cannot take the server.
-constexpr int64_t kBudgetShare = 4;
+using admission::Stage;
+using State = job::Job::State;
+
+// A chunk, with room for the item's description.
+constexpr int64_t kChunkMessageBytes = kChunkBytes + 16 * kKiB;
+
+Stage StageOfMessage(int64_t bytes) {
+  return bytes <= kChunkMessageBytes ? Stage::kChunk : Stage::kUpload;
+}
 
 // Streams opened together should not all move on together.
 Clock::duration WithJitter(std::chrono::milliseconds age) {
@@ -22,144 +29,103 @@ Clock::duration WithJitter(std::chrono::milliseconds age) {
 
 }  // namespace
 
-StreamCall::StreamCall(Backend& backend, grpc::CallbackServerContext& context, Manner manner)
-    : Call(backend, context),
-      manner_(manner),
-      expiry_(Clock::now() + WithJitter(backend.options.stream_age)) {}
+StreamCall::StreamCall(ServerState& server, Options options)
+    : Call(server), options_(options), expiry_(now() + WithJitter(server.options.stream_age)) {}
+
+std::shared_ptr<job::Job> StreamCall::BeginItem(std::string id) {
+  CheckAge();
+  has_declined_item_ = move_on_ != nullptr;
+  if (has_declined_item_) return nullptr;
+  has_begun_item_ = true;
+  return NewJob(std::move(id), std::move(message_reservation_));
+}
 
 void StreamCall::Advance() {
-  if (!open_ && !open_.emplace(backend_.open_streams, caller().client).TrySit()) {
-    return Refuse(Overloaded("too many streams are open (--max-streams)"));
-  }
+  if (!permit_) permit_ = server_.streams.TryAcquire(caller().client);
+  if (!permit_) return Refuse(job::Overloaded("too many streams are open (--max-streams)"));
   if (draining()) move_on_ = "the server is stopping";
   if (message_) TakeMessage();
   if (input_closed_) OnInputClosed();
-  for (const auto& answer : answers_) {
-    if (!answer->errand().holds_loose_bytes()) answer->seat_.reset();
-  }
   if (const Status error = writing() ? Status() : WriteNext(); !error.ok()) return End(error);
   if (answers_.empty() && !writing()) {
     if (input_closed_) return End({});
     if (move_on_) return End(MoveOn(move_on_));
   }
-  if (WantsMessage()) AwaitsData() ? Read() : ReadFromASeat();
+  if (WantsMessage()) AwaitsData() ? Read() : ReadNextItem();
 }
 
 void StreamCall::OnTick() {
-  for (const auto& answer : answers_) answer->errand().FailIfLate();
-  LeaveSeatIfQuiet();
+  for (const auto& answer : answers_) answer->job().FailIfLate();
   CheckIdleness();
   CheckAge();
 }
 
-// A client that has a message ready sends it at once, and the others should not wait for one that
-// has none.
-void StreamCall::LeaveSeatIfQuiet() {
-  constexpr auto kPrompt = std::chrono::milliseconds(100);
-  if (!seat_ || is_quiet_ || !reading() || backend_.spare_bytes < 0) return;
-  if (Clock::now() - seated_at_ < kPrompt) return;
-  auto quiet = std::make_unique<job::Seats::Party>(backend_.quiet_streams, caller().client,
-                                                   chunks_in_a_message_);
-  is_quiet_ = quiet->TrySit();
-  if (is_quiet_) seat_ = std::move(quiet);
+void StreamCall::Abandon(const Status& why) {
+  for (const auto& answer : answers_) answer->job().Fail(why);
+  answers_.clear();
+  permit_.reset();
 }
 
-bool StreamCall::KeepsOthersFromASeat() const {
-  const auto has_seat = [](const auto& answer) { return answer->seat_ != nullptr; };
-  return ((seat_ && !is_quiet_ && reading()) ||
-          std::any_of(answers_.begin(), answers_.end(), has_seat)) &&
-         backend_.first_chunks.waiting() > 0;
+int64_t StreamCall::JobsAwaitingMemory() const {
+  return std::ranges::count(answers_, State::kAwaitingMemory,
+                            [](const auto& answer) { return answer->job().state(); });
 }
 
-// A read cannot be withdrawn, and how much of its message has come cannot be seen. So only
-// ending the stream frees its seat, and whatever gRPC holds.
+void StreamCall::TakeMessage() {
+  const int64_t size = TotalSize(*message_);
+  largest_message_bytes_ = std::max(largest_message_bytes_, size);
+  message_reservation_ = TakeReservation(StageOfMessage(size), std::max(size, kChunkMessageBytes));
+  Take(*std::exchange(message_, std::nullopt));
+  message_reservation_.reset();
+}
+
+// A read cannot be withdrawn, so only ending the stream frees its reservation.
 void StreamCall::CheckIdleness() {
   if (!answers_.empty() || !reading()) return;
-  const Clock::duration idle = std::min(quiet_time(), Clock::now() - seated_at_);
-  if (idle > backend_.options.stream_idle_timeout) {
+  if (idle_time() > server_.options.stream_idle_timeout) {
     move_on_ = "the stream was idle";
-  } else if (idle > backend_.options.stall_timeout &&
-             (backend_.spare_bytes < 0 || KeepsOthersFromASeat())) {
+  } else if (ReadIsInTheWay()) {
     move_on_ = "the stream was idle while others needed its memory (--stall-timeout)";
   }
 }
 
 // A stream takes at least one item however short its age, so that clients always get ahead.
 void StreamCall::CheckAge() {
-  if (has_begun_item_ && !move_on_ && Clock::now() >= expiry_) move_on_ = "the stream is old";
+  if (has_begun_item_ && !move_on_ && now() >= expiry_) move_on_ = "the stream is old";
 }
 
-void StreamCall::Abandon(const Status& why) {
-  for (const auto& answer : answers_) answer->errand().Fail(why);
-  seat_.reset();
-  unread_.reset();
-  answers_.clear();
-  open_.reset();
-}
-
-int64_t StreamCall::ItemsAwaitingMemory() const {
-  return std::count_if(answers_.begin(), answers_.end(),
-                       [](const auto& answer) { return answer->errand().awaits_memory(); });
-}
-
+// One item at a time goes through admission. That keeps a later one from taking memory that an
+// earlier one needs, and then waiting to be written after it. And a client that does not read its
+// answers can hold only half of the jobs' share.
 bool StreamCall::WantsMessage() const {
-  if (reading() || unread_ || input_closed_ || declined_item_) return false;
+  if (queued() || reading() || input_closed_ || has_declined_item_) return false;
   if (AwaitsData()) return true;
-  // An item that passed another could wait to be written, with the memory that the other needs.
-  if (manner_.in_order && !answers_.empty() && answers_.back()->errand().probing()) return false;
-  int64_t memory = 0;
-  for (const auto& answer : answers_) memory += answer->errand().memory_bytes();
-  return std::ssize(answers_) < backend_.max_items_in_flight &&
-         memory <= backend_.workshop.memory.capacity() / kBudgetShare && ItemsAwaitingMemory() == 0;
+  int64_t held_bytes = 0;
+  for (const auto& answer : answers_) {
+    const job::Job& job = answer->job();
+    if (!job.admitted() && !job.done()) return false;
+    held_bytes += job.memory_bytes();
+  }
+  return std::ssize(answers_) < server_.max_items_in_flight &&
+         held_bytes <= server_.resources.memory.share(Stage::kJob) / 2;
 }
 
-// An item's first message arrives before the item can be admitted. A stream that has work reads
-// ahead only while seats are plenty, and else when that work is done.
-void StreamCall::ReadFromASeat() {
-  is_quiet_ = false;
-  seat_ = std::make_unique<job::Seats::Party>(backend_.first_chunks, caller().client,
-                                              chunks_in_a_message_);
-  const auto read = [this] {
-    unread_.reset();
-    seated_at_ = Clock::now();
-    Read();
-  };
-  if (seat_->TrySitIfQuiet()) return read();
-  const auto is_done = [](const auto& answer) { return answer->errand().done(); };
-  if (!std::all_of(answers_.begin(), answers_.end(), is_done)) return seat_.reset();
-  unread_.emplace(backend_.workshop.memory, caller().client).Hold(job::kUnreadCallBytes);
-  seat_->Wait(Event(read));
-}
-
-void StreamCall::TakeMessage() {
-  constexpr int64_t kChunk = kChunkBytes;
-  chunks_in_a_message_ =
-      std::max(chunks_in_a_message_, (TotalSize(*message_) + kChunk / 2) / kChunk);
-  Take(*std::exchange(message_, std::nullopt));
-  seat_.reset();
-}
-
-bool StreamCall::MayBegin() {
-  CheckAge();
-  declined_item_ = move_on_ != nullptr;
-  return !declined_item_;
-}
-
-void StreamCall::Await(std::unique_ptr<Answer> answer) {
-  has_begun_item_ = true;
-  answer->seat_ = std::move(seat_);
-  answers_.push_back(std::move(answer));
+// Most clients send chunks. One that has sent a larger message is expected to do so again.
+void StreamCall::ReadNextItem() {
+  const int64_t bytes = std::clamp(largest_message_bytes_, kChunkMessageBytes,
+                                   std::max(server_.whole_message_bytes, kChunkMessageBytes));
+  ReserveAndRead(StageOfMessage(bytes), bytes);
 }
 
 // The answer being written is kept at the front, and dropped once its last write is over. Returns
 // the error with which the stream must end, if there is one.
 Status StreamCall::WriteNext() {
-  if (!answers_.empty() && answers_.front()->sent_) answers_.pop_front();
-  const auto next = std::find_if(answers_.begin(), answers_.end(),
-                                 [](const auto& answer) { return answer->errand().done(); });
-  if (next == answers_.end() || (manner_.in_order && next != answers_.begin())) return {};
+  if (!answers_.empty() && answers_.front()->is_complete()) answers_.pop_front();
+  const auto next =
+      std::ranges::find_if(answers_, [](const auto& answer) { return answer->job().done(); });
+  if (next == answers_.end() || (options_.in_order && next != answers_.begin())) return {};
   Answer& answer = **next;
-  if (manner_.ends_on_error) HP_RETURN_IF_ERROR(answer.errand().status());
+  if (options_.ends_on_error) HP_RETURN_IF_ERROR(answer.job().status());
   answers_.splice(answers_.begin(), answers_, next);
   Write(answer.NextMessage());
   return {};

@@ -3,79 +3,73 @@
 
 #include <list>
 #include <memory>
-#include <optional>
+#include <string>
+#include <utility>
 
 #include "server/rpc/call.h"
 
 namespace halfpixel::rpc {
 
-// An item that is begun and not yet wholly answered.
+// A job on a stream, until its last message is written.
 class Answer {
  public:
+  explicit Answer(std::shared_ptr<job::Job> job) : job_(std::move(job)) {}
   virtual ~Answer() = default;
 
-  virtual job::Errand& errand() const = 0;
+  job::Job& job() const { return *job_; }
+  bool is_complete() const { return is_complete_; }
 
-  // Called once the errand is done, until it sets `sent_`.
+  // Called once the job is done, until it sets `is_complete_`.
   virtual grpc::ByteBuffer NextMessage() = 0;
 
  protected:
-  bool sent_ = false;
+  bool is_complete_ = false;
 
  private:
-  friend class StreamCall;
-
-  std::unique_ptr<job::Seats::Party> seat_;  // That of its first message, until admission.
+  const std::shared_ptr<job::Job> job_;
 };
 
 class StreamCall : public Call {
  public:
-  struct Manner {
-    bool in_order = false;       // Else, as the items finish.
+  struct Options {
+    bool in_order = false;       // Otherwise items are answered as they finish.
     bool ends_on_error = false;  // With the item's status, in place of its answer.
   };
 
-  StreamCall(Backend& backend, grpc::CallbackServerContext& context, Manner manner);
+  StreamCall(ServerState& server, Options options);
 
  protected:
   virtual void Take(const Slices& message) = 0;
   virtual void OnInputClosed() {}  // May be called again.
 
-  // To be asked before each item. False if it is left for another stream.
-  bool MayBegin();
-  void Await(std::unique_ptr<Answer> answer);
+  // For an item that the message being taken begins. Null if it is left for another stream.
+  std::shared_ptr<job::Job> BeginItem(std::string id);
+  void Await(std::unique_ptr<Answer> answer) { answers_.push_back(std::move(answer)); }
 
  private:
   void Advance() final;
   void OnTick() final;
   void Abandon(const Status& why) final;
-  int64_t ItemsAwaitingMemory() const final;
-  bool KeepsOthersFromASeat() const final;
+  int64_t JobsAwaitingMemory() const final;
 
   void TakeMessage();
-  void LeaveSeatIfQuiet();
   void CheckIdleness();
   void CheckAge();
   bool WantsMessage() const;
-  void ReadFromASeat();
+  void ReadNextItem();
   Status WriteNext();
 
-  const Manner manner_;
+  const Options options_;
   const Clock::time_point expiry_;
+  admission::CallLimit::Permit permit_;
   const char* move_on_ = nullptr;  // Why no more items are begun.
   bool has_begun_item_ = false;
-  bool declined_item_ = false;
+  bool has_declined_item_ = false;
   std::list<std::unique_ptr<Answer>> answers_;
-
-  int64_t chunks_in_a_message_ = 1;  // The most so far.
-  std::optional<job::Seats::Party> open_;
-  // For the message being read, unless an item has memory for it.
-  std::unique_ptr<job::Seats::Party> seat_;
-  bool is_quiet_ = false;  // That seat is in `Backend::quiet_streams`.
-  Clock::time_point seated_at_;
-  std::optional<job::Admission::Claim> unread_;  // Set while the stream waits for that seat.
+  int64_t largest_message_bytes_ = 0;
+  std::unique_ptr<admission::Reservation> message_reservation_;  // While a message is taken.
 };
 
-std::shared_ptr<Call> NewResizeStreamCall(Backend& backend, grpc::CallbackServerContext& context);
+std::shared_ptr<Call> NewResizeStreamCall(ServerState& server);
 
 }  // namespace halfpixel::rpc

@@ -2,82 +2,68 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "server/rpc/call.h"
 
 namespace halfpixel::rpc {
 
-// Waits, unread, for a turn in `Backend::intake`.
-class QueuedCall : public Call {
+// Waits unread until a whole message can be reserved for its request.
+class UnaryCall : public Call {
  public:
   using Call::Call;
 
  protected:
-  // Called after each event from the time that `message_` holds the request.
-  virtual void Serve() = 0;
+  // Called once, with a reservation that covers the request.
+  virtual void Start(Slices request, std::unique_ptr<admission::Reservation> reservation) = 0;
+  // Called after each later event.
+  virtual void Continue() {}
 
-  // Decides whether the calls behind may be read, by how `job`, which is not done, fares. It may
-  // fail the job to get at them.
-  void ShareTheWay(job::Errand& job, int64_t request_bytes);
-
-  void Reply(const grpc::ByteBuffer& reply);
   void Abandon(const Status& why) override;
+  void Reply(const grpc::ByteBuffer& reply);
 
   Clock::duration time_unread() const { return time_unread_; }
 
-  std::optional<job::Intake::Place> place_;
-
  private:
-  enum class Stage { kNew, kQueued, kReading, kServing };
-
   void Advance() final;
   void OnTick() final;
-  void Enqueue();
-  void MakeWay();
-  void AwaitMemory(job::Errand& job);
-  void Enter(Stage stage);
-  Clock::duration time_in_stage() const { return Clock::now() - since_; }
 
-  Stage stage_ = Stage::kNew;
-  Clock::time_point since_;
+  const Clock::time_point arrived_ = now();
+  admission::CallLimit::Permit permit_;
   Clock::duration time_unread_{};
-  bool awaited_memory_ = false;
-  bool stepped_aside_ = false;
-  bool lives_on_spare_memory_ = false;  // It is slow to arrive, and the budget has no room for it.
+  bool has_started_ = false;
 };
 
-// A call whose request is a job or a batch.
-class ErrandCall : public QueuedCall {
+// A call whose request is a job.
+class JobCall : public UnaryCall {
  public:
-  using QueuedCall::QueuedCall;
+  using UnaryCall::UnaryCall;
 
  protected:
-  virtual std::shared_ptr<job::Errand> Start(const Slices& request) = 0;
-  // Once the errand is done, without error.
-  virtual grpc::ByteBuffer BuildReply() = 0;
-
-  void Abandon(const Status& why) override;
+  virtual std::shared_ptr<job::Job> StartJob(
+      const Slices& request, std::unique_ptr<admission::Reservation> reservation) = 0;
+  // For a job that is done, without error.
+  virtual grpc::ByteBuffer BuildReply(const job::Job& job) = 0;
 
  private:
-  void Serve() final;
+  void Start(Slices request, std::unique_ptr<admission::Reservation> reservation) final;
+  void Continue() final;
+  void Abandon(const Status& why) final;
+  void FailIfKeptWaiting();
 
-  std::shared_ptr<job::Errand> errand_;
+  std::shared_ptr<job::Job> job_;
   int64_t request_bytes_ = 0;
 };
 
-std::shared_ptr<Call> NewResizeCall(Backend& backend, grpc::CallbackServerContext& context);
+std::shared_ptr<Call> NewResizeCall(ServerState& server);
 
 // Turns a request into a reply, on the thread pool.
 using Query = StatusOr<grpc::ByteBuffer> (*)(pipeline::Runner& runner, const Slices& request);
 
 // For methods that read a document but allocate little.
-std::shared_ptr<Call> NewQueryCall(Backend& backend, grpc::CallbackServerContext& context,
-                                   Query query);
+std::shared_ptr<Call> NewQueryCall(ServerState& server, Query query);
 
 // Gives `reply` whatever the request, or `last_reply` once the server is stopping. Never queued.
-std::shared_ptr<Call> NewConstantCall(Backend& backend, grpc::CallbackServerContext& context,
-                                      const grpc::ByteBuffer& reply,
+std::shared_ptr<Call> NewConstantCall(ServerState& server, const grpc::ByteBuffer& reply,
                                       const grpc::ByteBuffer& last_reply);
 
 }  // namespace halfpixel::rpc

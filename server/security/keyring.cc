@@ -103,7 +103,7 @@ StatusOr<bool> Keyring::LoadTokens() {
   return std::exchange(tokens_, digests) != digests;
 }
 
-// A fault that lasts is told once.
+// The same failure is reported only once.
 void Keyring::Reload(const char* kind, const StatusOr<bool>& changed, Status& last) {
   const Status& outcome = changed.status();
   if (outcome.message() == last.message() && !(changed.ok() && *changed)) return;

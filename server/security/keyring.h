@@ -37,7 +37,7 @@ class Keyring {
   static StatusOr<std::unique_ptr<Keyring>> Open(const Options& options, OnReload on_reload);
   ~Keyring();
 
-  // Null without TLS. A reload gives another object.
+  // Null without TLS. After a reload, it returns a new object.
   std::shared_ptr<const Tls> tls() const;
 
   bool requires_token() const { return !options_.token_file.empty(); }

@@ -15,7 +15,7 @@ struct Options {
   std::string token_file;
 };
 
-// Tells of changed files that were taken or refused. `kind` is "tls" or "tokens".
+// Called when changed files were loaded or refused. `kind` is "tls" or "tokens".
 using OnReload = std::function<void(const char* kind, const Status& outcome)>;
 
 }  // namespace halfpixel::security

@@ -12,7 +12,7 @@
 namespace halfpixel::fuzz {
 namespace {
 
-using inference::Inquiry;
+using inference::Batch;
 using inference::oip::ModelInferRequest;
 
 constexpr inference::RequestLimits kLimits{.max_inputs = 16, .max_raw_bytes = 1 << 26};
@@ -22,14 +22,14 @@ std::string BytesOf(const Numbers& numbers) {
   return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof numbers[0]};
 }
 
-void CompareWithProtobuf(const ModelInferRequest& whole, const Inquiry& inquiry) {
+void CompareWithProtobuf(const ModelInferRequest& whole, const Batch& batch) {
   Require(whole.inputs_size() == 1, "the one input that protobuf finds");
   const std::string& datatype = whole.inputs(0).datatype();
   const auto& contents = whole.inputs(0).contents();
   const bool is_raw = !whole.raw_input_contents().empty();
   std::string joined;
-  for (int i = 0; i < std::ssize(inquiry.inputs); ++i) {
-    const std::string input = rpc::Flatten(inquiry.inputs[i]);
+  for (int i = 0; i < std::ssize(batch.inputs); ++i) {
+    const std::string input = rpc::Flatten(batch.inputs[i]);
     if (datatype == "BYTES" && !is_raw) {
       Require(input == contents.bytes_contents(i), "the files that protobuf finds");
     } else if (datatype == "BYTES") {
@@ -46,14 +46,14 @@ void CompareWithProtobuf(const ModelInferRequest& whole, const Inquiry& inquiry)
   if (datatype == "FP64") Require(joined == BytesOf(contents.fp64_contents()), promise);
 }
 
-void CheckSizes(const Inquiry& inquiry) {
-  Require(!inquiry.inputs.empty() && std::ssize(inquiry.inputs) <= kLimits.max_inputs,
+void CheckSizes(const Batch& batch) {
+  Require(!batch.inputs.empty() && std::ssize(batch.inputs) <= kLimits.max_inputs,
           "a batch is within the limit");
-  if (!inquiry.settings.item.has_tensor()) return;
-  const StatusOr<TensorInfo> tensor = recipe::FromProto(inquiry.settings.item.tensor());
+  if (!batch.settings.item.has_tensor()) return;
+  const StatusOr<TensorInfo> tensor = recipe::FromProto(batch.settings.item.tensor());
   RequireOk(tensor.status());
   const StatusOr<int64_t> size = ByteSize(*tensor);
-  for (const rpc::Slices& input : inquiry.inputs) {
+  for (const rpc::Slices& input : batch.inputs) {
     Require(size.ok() && rpc::TotalSize(input) == *size, "a tensor has the bytes of its shape");
   }
 }
@@ -70,20 +70,20 @@ void Check(std::string_view message) {
   if (!parsed.ok()) return RequireRefusal(parsed);
 
   const Meter interpreting;
-  StatusOr<Inquiry> inquiry = inference::Interpret(request, catalog, kLimits);
+  StatusOr<Batch> batch = inference::Interpret(request, catalog, kLimits);
   if (!request.head.parameters().contains("recipe")) {  // The target `recipe` measures those.
     interpreting.RequireWithin("Interpret", std::ssize(message) + rpc::kMaxParsedBytes, time);
   }
-  if (inquiry.status().code() == StatusCode::kNotFound) return;
-  if (!inquiry.ok()) return RequireRefusal(inquiry.status());
-  if (inquiry->expand) {
-    StatusOr<std::vector<rpc::Slices>> inputs = inquiry->expand();
+  if (batch.status().code() == StatusCode::kNotFound) return;
+  if (!batch.ok()) return RequireRefusal(batch.status());
+  if (batch->expand) {
+    StatusOr<std::vector<rpc::Slices>> inputs = batch->expand();
     if (!inputs.ok()) return RequireRefusal(inputs.status());
-    inquiry->inputs = *std::move(inputs);
+    batch->inputs = *std::move(inputs);
   }
-  CheckSizes(*inquiry);
+  CheckSizes(*batch);
   if (ModelInferRequest whole; whole.ParseFromString(std::string(message))) {
-    CompareWithProtobuf(whole, *inquiry);
+    CompareWithProtobuf(whole, *batch);
   }
 }
 

@@ -33,10 +33,10 @@ class Ledger {
   void Follow(const Step& step, int64_t data_bytes) {
     if (step.new_id) {
       CutShort(step.cut_short);
-      Require(step.order.has_value() == step.error.ok(), "a new item has an order or an error");
-      missing_bytes_ = step.order ? step.order->input_bytes : 0;
+      Require(step.spec.has_value() == step.error.ok(), "a new item has a spec or an error");
+      missing_bytes_ = step.spec ? *step.spec->streamed_bytes : 0;
     } else {
-      Require(step.cut_short.ok() && !step.order, "only a new item ends another");
+      Require(step.cut_short.ok() && !step.spec, "only a new item ends another");
     }
     if (!step.error.ok()) {
       Require(is_open() && !step.keeps_data, "an item gets one error, and no data with it");
@@ -99,7 +99,7 @@ void Check(std::string_view input) {
       CompareWithProtobuf(message, head, *data);
       const Step step = assembler.Take(head, rpc::TotalSize(*data));
       ledger.Follow(step, rpc::TotalSize(*data));
-      if (step.order) Prepare(step.order->item);
+      if (step.spec) Prepare(step.spec->item);
     } else {
       const auto id = (events & 1) != 0 ? std::optional<std::string>("id") : std::nullopt;
       ledger.Follow(assembler.TakeDamaged(data.status(), id), 0);

@@ -7,7 +7,16 @@ import pytest
 
 from serving.endurance import at_rest, restart_under_load
 from serving.overload import clients
-from serving.processes import BIN, clean_load, free_address, halfpixel, load, serve, start_load
+from serving.processes import (
+    BIN,
+    clean_load,
+    free_address,
+    halfpixel,
+    load,
+    report_of,
+    serve,
+    start_load,
+)
 from support.samples import encode, noise
 from support.server import wait_until
 
@@ -45,6 +54,20 @@ def test_a_crowd_gets_each_answer_once_within_the_memory_bound(mixed, streamed):
         idle = server.usage()
         report = clean_load(server.address, *mixed, *clients(80, streamed), "--count", 120)
         assert (report.ok, server.items_done()) == (120, 120 + 4)
+        assert_within_the_bound(server, idle)
+
+
+def test_calls_and_streams_with_large_files_stay_within_the_memory_bound(mixed, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.bmp").write_bytes(encode(noise(2600, 2600, 3), "BMP"))
+    flags = [tmp_path, *mixed, "--count", 120, "--retry"]
+    with halfpixel(*OPTIONS, "--max-message-bytes", f"{BUDGET_MIB // 4}MiB") as server:
+        idle = server.usage()
+        with (
+            start_load(server.address, *flags, *clients(80, streamed=False)) as calls,
+            start_load(server.address, *flags, *clients(80, streamed=True)) as streams,
+        ):
+            assert [report_of(calls).ok, report_of(streams).ok] == [120, 120]
         assert_within_the_bound(server, idle)
 
 

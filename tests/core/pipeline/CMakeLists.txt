@@ -1,1 +1,2 @@
-halfpixel_test(pipeline_test SOURCES pipeline_test.cc LIBRARIES halfpixel_pipeline)
+halfpixel_test(pipeline_test SOURCES buffer_pool_test.cc pipeline_test.cc resources_test.cc
+  LIBRARIES halfpixel_pipeline)

@@ -59,7 +59,7 @@ def test_large_batches_from_many_clients_stay_within_the_budget(start_server, co
     infer(connect(server), "resize", [FLAT], size=8)
     before = server.peak_resident_bytes()
 
-    # Each batch decodes 160 MB, since a box needs the whole picture, and gives 14 MB.
+    # Each batch decodes 160 MB of PNG, and gives 14 MB.
     def run(client):
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
@@ -92,7 +92,7 @@ def test_batches_wait_behind_native_items_in_the_same_queue(start_server, connec
     def enlarge():
         return infer(client, "resize", [FILE] * 2, size=600, filter="nearest")
 
-    with ThreadPoolExecutor(8) as pool:  # Six turns, and the queue.
+    with ThreadPoolExecutor(8) as pool:  # The queue, and six more for one thread.
         waiting = [pool.submit(enlarge) for _ in range(8)]
         server.wait_for("items_awaiting_memory", 8)
         with fails("UNAVAILABLE", "--max-queued-calls"):

@@ -266,7 +266,7 @@ def test_unread_explanations_are_counted_and_bounded(start_server):
         explain = channel.stream_stream(RESIZER + "Explain")
         calls = [explain(iter([request]), timeout=TIMEOUT) for _ in range(40)]
         wait_until(lambda: server.metrics()['refusals_total{reason="OVERLOADED"}'] > 20)
-        assert 900_000 < server.metrics()["memory_held_bytes"] < 16 << 20
+        wait_until(lambda: 900_000 < server.metrics()["memory_held_bytes"] < 16 << 20)
         for unread in calls:
             unread.cancel()
     server.wait_for("memory_held_bytes", 0)

@@ -81,7 +81,6 @@ def test_a_slow_upload_stays_in_the_budget_and_is_served(start_server, choked):
 
 
 def test_slow_uploads_are_all_served_while_memory_is_plentiful(start_server):
-    # A quarter of the budget holds one message of the default 64 MiB.
     server = start_server("--memory-budget", "256MiB", "--stall-timeout", "1ms")
     item, data = make_item(noise(2048, 1024), sized(8, 8))
     request = pb.ResizeRequest(item=item, data=data).SerializeToString()
@@ -117,18 +116,17 @@ def test_server_info_is_answered_without_waiting_for_its_request(start_server, c
     assert server.peak_resident_bytes() - idle < 1.25 * BUDGET
 
 
-def assert_one_gives_way(streams):
-    wait_until(lambda: any(stream.done() for stream in streams))
-    with refused("UNAVAILABLE", "MOVE_ON", "--stall-timeout"):
-        next(read_answers(next(stream for stream in streams if stream.done())))
-
-
-def test_streams_with_half_a_large_message_go_when_the_process_outgrows_its_budget(
-    start_server, choked
-):
-    server = start_server(*OPTIONS, "--stall-timeout", "1s")
+def test_streams_with_unexpectedly_large_messages_are_shed_at_the_bound(start_server, choked):
+    server = start_server("--memory-budget", 4 * BUDGET, "--stall-timeout", "1h")
+    idle = server.peak_resident_bytes()
     messages = item_messages("half", LARGE, chunk_bytes=len(DATA))
-    assert_one_gives_way([choked(server).method("ResizeStream")(iter(messages)) for _ in range(5)])
+    streams = [choked(server).method("ResizeStream")(iter(messages)) for _ in range(28)]
+    wait_until(lambda: any(stream.done() for stream in streams))
+    with refused("UNAVAILABLE", "OVERLOADED", "--memory-budget"):
+        next(read_answers(next(stream for stream in streams if stream.done())))
+    assert_array_equal(server.resize(SMALL), SMALL)
+    assert not all(stream.done() for stream in streams)
+    assert server.peak_resident_bytes() - idle < 1.25 * 4 * BUDGET
 
 
 def test_open_streams_are_capped_and_one_client_cannot_take_them_all(start_server):
@@ -153,28 +151,11 @@ def open_quiet_streams(server, count):
     return streams
 
 
-# One client may have 14 seats of 16, and 28 quiet streams of 32.
 def test_quiet_streams_keep_nobody_waiting(start_server):
     server = start_server(*OPTIONS, "--stall-timeout", "1h")
     streams = open_quiet_streams(server, 28)
     assert_array_equal(server.resize(SMALL), SMALL)
     assert not any(stream.call.done() for stream in streams)
-
-
-def test_idle_streams_move_on_when_others_wait_to_be_read(start_server):
-    server = start_server(*OPTIONS, "--stall-timeout", "500ms")
-    streams = open_quiet_streams(server, 28 + 14)
-    assert_array_equal(server.resize(SMALL), SMALL)
-    assert_one_gives_way([stream.call for stream in streams])
-
-
-def test_a_paused_reader_is_not_cut_for_seats_that_others_hold(start_server):
-    server = start_server(*OPTIONS, "--stall-timeout", "500ms")
-    paused = Client(server.address).open_stream()
-    paused.send(item_messages("", SMALL, sized(3000, 4000, filter="nearest")))
-    paused.close()
-    assert_one_gives_way([stream.call for stream in open_quiet_streams(server, 28 + 14 + 1)])
-    assert [answer.error for answer in paused.answers] == [None]
 
 
 def test_a_crowd_of_streams_waits_unread_within_the_memory_bound(start_server):

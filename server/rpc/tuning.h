@@ -1,5 +1,5 @@
-// The settings that decide how fast gRPC moves bytes. The server that halfpixel-server's speed is
-// held against, loadtest/serving/discard_server.cc, gets them from here too.
+// The settings that decide how fast gRPC moves bytes. The benchmark's baseline,
+// loadtest/serving/discard_server.cc, uses them too.
 #pragma once
 
 #include <grpcpp/server_builder.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "server/server.h"
+#include "server/options.h"
 
 namespace halfpixel::rpc {
 

@@ -1,25 +1,27 @@
-#include "server/job/scheduler.h"
+#include "server/admission/scheduler.h"
 
 #include <gtest/gtest.h>
 
 #include <atomic>
 #include <deque>
-#include <future>
 #include <random>
 #include <string>
+#include <thread>
 
-namespace halfpixel::job {
+#include "server/admission/thread_pool.h"
+
+namespace halfpixel::admission {
 namespace {
 
 using namespace std::chrono_literals;
 using Where = Scheduler::Where;
 
-// The pool is a list, which the test works off by hand.
+// Launched tasks go on a list, which the test runs by hand.
 class SchedulerTest : public testing::Test {
  protected:
   ~SchedulerTest() override { RunAll(); }
 
-  Scheduler::Ticket Submit(ClientId client, Scheduler::Cost cost, char name) {
+  Ticket Submit(ClientId client, Scheduler::Cost cost, char name) {
     return scheduler.Submit(client, cost, [this, name](Where /*where*/) { order += name; });
   }
 
@@ -30,7 +32,11 @@ class SchedulerTest : public testing::Test {
 
   std::string order;
   std::deque<std::function<void()>> pool;
-  Scheduler scheduler{1, [this](std::function<void()> task) { pool.push_back(std::move(task)); }};
+  std::vector<Where> launches;
+  Scheduler scheduler{1, [this](Where where, std::function<void()> task) {
+                        launches.push_back(where);
+                        pool.push_back(std::move(task));
+                      }};
 };
 
 TEST_F(SchedulerTest, ClientsGetEqualTimeWhateverTheirBacklog) {
@@ -42,43 +48,29 @@ TEST_F(SchedulerTest, ClientsGetEqualTimeWhateverTheirBacklog) {
 }
 
 TEST_F(SchedulerTest, AWithdrawnTaskNeverRuns) {
-  const Scheduler::Ticket started = Submit(1, 1ms, 'a');
-  const Scheduler::Ticket queued = Submit(1, 1ms, 'b');
+  const Ticket started = Submit(1, 1ms, 'a');
+  const Ticket queued = Submit(1, 1ms, 'b');
   Submit(1, 1ms, 'c');
   EXPECT_FALSE(scheduler.Withdraw(started));
   EXPECT_TRUE(scheduler.Withdraw(queued));
   EXPECT_EQ(RunAll(), "ac");
 }
 
-TEST_F(SchedulerTest, ADwarfedTaskWaitsNeitherForTheThreadNorForItsOwnBacklog) {
+TEST_F(SchedulerTest, AFarShorterTaskWaitsNeitherForTheThreadNorForItsClientsBacklog) {
   Submit(1, 16s, 'a');
-  const Scheduler::Ticket backlog = Submit(1, 1001ms, 'b');
-  auto ran = std::make_shared<std::promise<Where>>();
-  std::future<Where> where = ran->get_future();
-  scheduler.Submit(1, 1s, [ran](Where where) { ran->set_value(where); });
-  ASSERT_EQ(where.wait_for(60s), std::future_status::ready);
-  EXPECT_EQ(where.get(), Where::kSpareThread);
-  EXPECT_TRUE(scheduler.Withdraw(backlog));
+  Submit(1, 1001ms, 'b');
+  Submit(1, 1s, 'c');
+  EXPECT_EQ(launches, (std::vector{Where::kPool, Where::kSpareThread}));
+  EXPECT_EQ(RunAll(), "acb");
 }
 
-TEST(Scheduler, ATaskThatPrefersASpareThreadStillCountsAgainstTheLimit) {
-  std::promise<void> go;
-  std::promise<Where> first, second;
-  const auto gone = go.get_future();
-  auto first_where = first.get_future(), second_where = second.get_future();
-  Scheduler scheduler(1, [](const auto& /*task*/) { ADD_FAILURE(); });
-  const auto submit = [&](Scheduler::Task task) {
-    scheduler.Submit(0, 1ms, std::move(task), Where::kSpareThread);
-  };
-  submit([&](Where where) {
-    gone.wait();
-    first.set_value(where);
-  });
-  submit([&](Where where) { second.set_value(where); });
+TEST_F(SchedulerTest, ATaskThatPrefersASpareThreadStillCountsAgainstTheLimit) {
+  for (int i = 0; i < 2; ++i)
+    scheduler.Submit(
+        1, 1ms, [](Where /*where*/) {}, Where::kSpareThread);
   EXPECT_EQ(scheduler.stats().queued, 1);
-  go.set_value();
-  EXPECT_EQ(first_where.get(), Where::kSpareThread);
-  EXPECT_EQ(second_where.get(), Where::kSpareThread);
+  RunAll();
+  EXPECT_EQ(launches, std::vector(2, Where::kSpareThread));
 }
 
 TEST(Scheduler, RunsEachTaskOnceWithinItsLimitUnderRandomUse) {
@@ -86,9 +78,10 @@ TEST(Scheduler, RunsEachTaskOnceWithinItsLimitUnderRandomUse) {
   constexpr int kTasksEach = 400;
   std::atomic<int> on_pool = 0;
   std::atomic<int> ended = 0;
-  std::vector<std::jthread> pool;  // The scheduler launches one task at a time.
+  ThreadPool pool(4 * kThreads);
   {
-    Scheduler scheduler(kThreads, [&](auto task) { pool.emplace_back(std::move(task)); });
+    Scheduler scheduler(kThreads,
+                        [&](Where /*where*/, auto task) { pool.Submit(std::move(task)); });
     const auto task = [&](Where where) {
       EXPECT_LE(on_pool += where == Where::kPool, kThreads);
       std::this_thread::yield();
@@ -113,4 +106,4 @@ TEST(Scheduler, RunsEachTaskOnceWithinItsLimitUnderRandomUse) {
 }
 
 }  // namespace
-}  // namespace halfpixel::job
+}  // namespace halfpixel::admission

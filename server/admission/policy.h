@@ -1,0 +1,33 @@
+// The numbers in the overload policy. docs/operations.md states the policy.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace halfpixel::admission {
+
+// A smaller budget counts as this for everything but jobs: gRPC itself needs some room.
+inline constexpr int64_t kSmallestBudget = int64_t{64} << 20;
+
+// Parts of the memory budget, as divisors. The first four add up to all of it.
+inline constexpr int64_t kUnaryShare = 4;
+inline constexpr int64_t kChunkShare = 8;
+inline constexpr int64_t kUploadShare = 8;
+inline constexpr int64_t kJobShare = 2;
+// Jobs that together take no more than this are small, and pass larger ones.
+inline constexpr int64_t kSmallJobShare = 16;
+// How far the budget may be exceeded so that a job which needs all of it can run.
+inline constexpr int64_t kOverdraftShare = 4;
+
+// A call that waits unread still fills its HTTP/2 window of 64 KiB, and gRPC keeps state for it.
+inline constexpr int64_t kUnreadCallBytes = int64_t{96} << 10;
+
+// After this long, a read that has not finished, or a unary request that has no memory yet, is
+// taken to be holding up others.
+inline constexpr auto kPatience = std::chrono::milliseconds(400);
+
+// A task that takes at least this long is overtaken by those that are this many times shorter.
+inline constexpr auto kLongTask = std::chrono::milliseconds(20);
+inline constexpr int kOvertakingRatio = 16;
+
+}  // namespace halfpixel::admission

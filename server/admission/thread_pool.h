@@ -1,0 +1,31 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+namespace halfpixel::admission {
+
+// Threads that sleep as soon as they have no task. oneTBB's spin for a while first, on processors
+// that the transport needs, and it runs no more of them than there are processors. Thread-safe.
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads);
+
+  // The destructor waits for every task.
+  void Submit(std::function<void()> task);
+
+ private:
+  void Work(const std::stop_token& stop);
+
+  std::mutex mutex_;
+  std::condition_variable_any has_task_;
+  std::deque<std::function<void()>> tasks_;
+  std::vector<std::jthread> threads_;  // Last, so that they end before the rest goes.
+};
+
+}  // namespace halfpixel::admission

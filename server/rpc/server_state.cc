@@ -1,0 +1,73 @@
+#include "server/rpc/server_state.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "proto/transport/parse.h"
+#include "server/rpc/call.h"
+
+namespace halfpixel::rpc {
+namespace {
+
+// This part of a limit on calls is kept for clients that have few.
+int64_t KeptPart(int64_t limit) { return limit / 8; }
+
+}  // namespace
+
+bool OpenCalls::Add(const std::shared_ptr<Call>& call) {
+  const std::lock_guard lock(mutex_);
+  calls_.emplace(call.get(), call);
+  return draining_;
+}
+
+void OpenCalls::Remove(Call* call) {
+  const std::lock_guard lock(mutex_);
+  calls_.erase(call);
+}
+
+int64_t OpenCalls::size() const {
+  const std::lock_guard lock(mutex_);
+  return std::ssize(calls_);
+}
+
+void OpenCalls::Tick() {
+  for (const std::shared_ptr<Call>& call : Snapshot()) call->Tick();
+}
+
+void OpenCalls::ShedReads() {
+  const auto candidates = std::make_shared<std::atomic<int>>(0);
+  for (const std::shared_ptr<Call>& call : Snapshot()) {
+    call->ShedRead([candidates] { return (*candidates)++ % 2 == 0; });
+  }
+}
+
+void OpenCalls::Drain() {
+  {
+    const std::lock_guard lock(mutex_);
+    draining_ = true;
+  }
+  for (const std::shared_ptr<Call>& call : Snapshot()) call->Drain();
+}
+
+std::vector<std::shared_ptr<Call>> OpenCalls::Snapshot() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Call>> calls;
+  calls.reserve(calls_.size());
+  for (const auto& entry : calls_) calls.push_back(entry.second);
+  return calls;
+}
+
+ServerState::ServerState(const ServerOptions& options, pipeline::Runner& runner,
+                         admission::Scheduler::Launch launch)
+    : options(options),
+      resources(runner, std::move(launch)),
+      max_items_in_flight(2 * runner.executor().threads() + 4),
+      max_item_bytes(MaxItemBytes(runner.limits().max_boxes)),
+      whole_message_bytes(
+          std::min(options.max_message_bytes, resources.memory.share(admission::Stage::kUnary))),
+      unary_calls(max_items_in_flight + options.max_queued_calls,
+                  max_items_in_flight + options.max_queued_calls +
+                      KeptPart(max_items_in_flight + options.max_queued_calls)),
+      streams(options.max_streams - KeptPart(options.max_streams), options.max_streams) {}
+
+}  // namespace halfpixel::rpc
