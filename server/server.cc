@@ -162,7 +162,7 @@ struct Server::Impl {
     const std::future<void> until = stopped.get_future();
     bool drained = false;
     while (until.wait_for(kTick) == std::future_status::timeout) {
-      state.calls.Tick();
+      state.Tick();
       if (const std::lock_guard lock(draining_mutex); !draining) {
         KeepPollersAwake(stub);
         continue;

@@ -15,8 +15,8 @@ using ClientId = uint64_t;
 using Ticket = std::pair<double, uint64_t>;
 
 // Self-clocked fair queueing: entries are ordered by when they would finish if each client were
-// served at the same rate. So clients get equal cost served, however much each has queued, and no
-// entry is passed for ever. Not thread-safe.
+// served at the same rate. So clients get equal cost served, however much each has queued,
+// and every entry comes to the front in time. Not thread-safe.
 template <typename Value>
 class FairQueue {
  public:

@@ -28,6 +28,7 @@ bool Reservation::TryRequest(Stage stage, int64_t bytes) {
   const bool is_next = budget_.at(stage).queue.size() == 0 || budget_.PassesAsSmall(waiter);
   if (!is_next || budget_.Check(waiter) != Fit::kYes) return false;
   budget_.Set(*this, stage, bytes);
+  budget_.at(stage).has_granted = true;
   budget_.Serve(lock);
   return true;
 }
@@ -36,6 +37,14 @@ void Reservation::Hold(Stage stage, int64_t bytes) {
   std::unique_lock lock(budget_.mutex_);
   budget_.Set(*this, stage, bytes);
   budget_.Serve(lock);
+}
+
+bool Reservation::TryHold(Stage stage, int64_t bytes) {
+  const std::lock_guard lock(budget_.mutex_);
+  if (bytes <= bytes_) return true;
+  if (budget_.held_ - bytes_ + bytes > budget_.shedding_limit()) return false;
+  budget_.Set(*this, stage, bytes);
+  return true;
 }
 
 void Reservation::Shrink(int64_t bytes) {
@@ -72,9 +81,22 @@ int64_t MemoryBudget::share(Stage stage) const {
       return limit_ / kChunkShare;
     case Stage::kUnary:
       return limit_ / kUnaryShare;
-    default:
-      return 0;
+    case Stage::kUnread:
+      return limit_ / kUnreadShare;
   }
+  return 0;
+}
+
+void MemoryBudget::Tick() {
+  const std::lock_guard lock(mutex_);
+  for (StageState& stage : stages_) {
+    stage.is_stalled = !std::exchange(stage.has_granted, false) && stage.queue.size() > 0;
+  }
+}
+
+bool MemoryBudget::is_stalled(Stage stage) const {
+  const std::lock_guard lock(mutex_);
+  return at(stage).is_stalled;
 }
 
 MemoryBudget::Stats MemoryBudget::stats() const {
@@ -103,11 +125,8 @@ void MemoryBudget::Set(Reservation& reservation, Stage stage, int64_t bytes) {
 }
 
 void MemoryBudget::CountWaiter(const Reservation& reservation, int64_t sign) {
-  if (reservation.stage_ == Stage::kUnread) {
-    at(reservation.wait_->stage).unread += sign;
-  } else {
-    held_by_waiters_ += sign * reservation.bytes_;
-  }
+  if (reservation.stage_ == Stage::kUnread) at(reservation.wait_->stage).unread += sign;
+  held_by_waiters_ += sign * reservation.bytes_;
 }
 
 MemoryBudget::OnDecided MemoryBudget::Dequeue(Reservation& reservation, bool granted) {
@@ -116,6 +135,7 @@ MemoryBudget::OnDecided MemoryBudget::Dequeue(Reservation& reservation, bool gra
   Waiter waiter = granted ? state.queue.Pop(position) : state.queue.Withdraw(position);
   CountWaiter(reservation, -1);
   reservation.wait_.reset();
+  state.has_granted |= granted;
   if (granted) Set(reservation, waiter.stage, waiter.bytes);
   return std::move(waiter.on_decided);
 }
@@ -152,20 +172,18 @@ MemoryBudget::Fit MemoryBudget::Check(const Waiter& waiter) const {
   const int64_t total = held_ - own.bytes_ + waiter.bytes;
   if (PassesAsSmall(waiter) && total <= hard_limit()) return Fit::kYes;
   if (!FitsShare(waiter)) return Fit::kOverShare;
-  if (NoLargeJobRuns()) {
-    // Unread calls are left out here, since waiting would not make them fewer.
-    const int64_t unread =
-        at(Stage::kUnread).held - (own.stage_ == Stage::kUnread ? own.bytes_ : 0);
-    return total - unread <= hard_limit() ? Fit::kYes : Fit::kOverLimit;
-  }
+  // The overdraft is for a waiter that waiting would not help, and for one unary read at a time,
+  // which is mostly far smaller than its reservation.
+  const bool is_only_read = waiter.stage == Stage::kUnary && at(Stage::kUnary).held == 0;
+  if (NoLargeJobRuns() || is_only_read) return total <= hard_limit() ? Fit::kYes : Fit::kOverLimit;
   const bool fits = total <= limit_ &&
                     StageTotalWith(waiter) <= (waiter.stage == Stage::kJob ? capacity_ : limit_);
   return fits ? Fit::kYes : Fit::kOverLimit;
 }
 
 // The first in order that fits. A waiter that lacks only free memory would starve if later jobs
-// kept taking it, so it holds back all but the small ones. A unary request beyond its stage's share
-// does not, as that stage has work already.
+// kept taking it, so it holds back all but the small ones. Unary requests need not, as one
+// of them may use the overdraft.
 MemoryBudget::Waiter* MemoryBudget::NextToGrant() {
   bool jobs_held_back = false;
   for (const Stage stage : kQueuedStages) {
@@ -175,22 +193,21 @@ MemoryBudget::Waiter* MemoryBudget::NextToGrant() {
       const bool may_pass =
           stage != Stage::kJob || !jobs_held_back || PassesAsSmall(waiter) || NoLargeJobRuns();
       if (fit == Fit::kYes && may_pass) return &waiter;
-      jobs_held_back |= fit == Fit::kOverLimit &&
-                        (stage != Stage::kUnary || StageTotalWith(waiter) <= share(stage));
+      jobs_held_back |= fit == Fit::kOverLimit && stage != Stage::kUnary;
     }
   }
   return nullptr;
 }
 
-// The shares leave room for the largest streamed item. So a deadlock takes unary requests, which
-// are refused first, or streamed messages that were larger than their reservations.
+// The shares leave room for the largest streamed item. So a deadlock takes unary requests, unread
+// calls, or streamed messages that were larger than their reservations.
 MemoryBudget::Waiter* MemoryBudget::NextToRefuse() {
-  if (held_by_waiters_ == 0 || held_by_waiters_ < held_ - at(Stage::kUnread).held) return nullptr;
+  if (held_by_waiters_ == 0 || held_by_waiters_ < held_) return nullptr;
   Waiter* last = nullptr;
   for (const Stage stage : kQueuedStages) {
     for (auto& [ticket, entry] : at(stage).queue) {
       const Stage held_in = entry.value.reservation->stage_;
-      if (held_in == Stage::kUnread) continue;
+
       if (!last || held_in >= last->reservation->stage_) last = &entry.value;
     }
   }

@@ -11,13 +11,14 @@
 
 namespace halfpixel::admission {
 
-// What a reservation is for. Waiting reservations are served in this order.
+// What a reservation is for. In a deadlock, holders in the later stages are refused first.
 enum class Stage {
   kUpload,  // A streamed file or a large streamed message, until its job is admitted.
   kChunk,   // The first chunk of a streamed item.
+  kUnread,  // A call that waits to be read. Nothing queues for this stage.
   kUnary,   // A unary request, until its job is admitted.
   kJob,     // An admitted job, and then its outputs until they are sent.
-  kUnread,  // A call that waits to be read. It has no share and no queue.
+
 };
 
 // A semaphore for bytes that never blocks a thread. Thread-safe.
@@ -49,6 +50,9 @@ class MemoryBudget {
 
     // Counts bytes that are in memory already, whether they fit or not. Not while a request waits.
     void Hold(Stage stage, int64_t bytes);
+
+    // The same, for bytes that can still be dropped. Fails if they would pass the shedding limit.
+    bool TryHold(Stage stage, int64_t bytes);
 
     // Keeps at most `bytes`, and withdraws any request.
     void Shrink(int64_t bytes);
@@ -86,7 +90,13 @@ class MemoryBudget {
   int64_t limit() const { return limit_; }
   // What reservations never exceed together, unless Hold takes them there.
   int64_t hard_limit() const;
+  // Halfway between the two. Messages larger than their reservations are dropped beyond it.
+  int64_t shedding_limit() const { return (limit_ + hard_limit()) / 2; }
   int64_t share(Stage stage) const;
+
+  // Call it regularly. A stage's queue is stalled if nothing left it between the last two calls.
+  void Tick();
+  bool is_stalled(Stage stage) const;
 
   Stats stats() const;
 
@@ -102,7 +112,9 @@ class MemoryBudget {
     int64_t held = 0;
     std::multiset<int64_t> sizes;
     FairQueue<Waiter> queue;
-    int64_t unread = 0;  // Waiters whose call has not been read.
+    int64_t unread = 0;        // Waiters whose call has not been read.
+    bool has_granted = false;  // Since the last tick.
+    bool is_stalled = false;
   };
 
   enum class Fit { kYes, kOverShare, kOverLimit };
@@ -129,7 +141,7 @@ class MemoryBudget {
   std::array<StageState, 5> stages_;
   int64_t held_ = 0;
   int64_t held_by_small_jobs_ = 0;
-  int64_t held_by_waiters_ = 0;  // Unread calls aside.
+  int64_t held_by_waiters_ = 0;
   bool serving_ = false;
 };
 

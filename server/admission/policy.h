@@ -14,7 +14,9 @@ inline constexpr int64_t kUnaryShare = 4;
 inline constexpr int64_t kChunkShare = 8;
 inline constexpr int64_t kUploadShare = 8;
 inline constexpr int64_t kJobShare = 2;
-// Jobs that together take no more than this are small, and pass larger ones.
+// Calls that wait unread may take this much. Beyond it they are refused.
+inline constexpr int64_t kUnreadShare = 4;
+// Jobs of up to half of this are small, and pass larger ones while together they stay within it.
 inline constexpr int64_t kSmallJobShare = 16;
 // How far the budget may be exceeded so that a job which needs all of it can run.
 inline constexpr int64_t kOverdraftShare = 4;

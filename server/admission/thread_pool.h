@@ -10,13 +10,13 @@
 
 namespace halfpixel::admission {
 
-// Threads that sleep as soon as they have no task. oneTBB's spin for a while first, on processors
-// that the transport needs, and it runs no more of them than there are processors. Thread-safe.
+// Threads that sleep as soon as they have no task. oneTBB's pool cannot stand in: its threads spin
+// first, on processors that gRPC needs, and it never runs more threads than there are processors.
+// Thread-safe. The destructor waits for every task.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
 
-  // The destructor waits for every task.
   void Submit(std::function<void()> task);
 
  private:

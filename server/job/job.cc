@@ -48,6 +48,7 @@ Job::Job(std::shared_ptr<const Context> context, std::string id,
 Job::~Job() { --resources_.jobs; }
 
 void Job::Start(Spec spec) {
+  if (done()) return;
   spec_ = std::move(spec);
   TakeInputs();
   const Input& input = inputs_.front();
@@ -63,6 +64,7 @@ void Job::Start(Spec spec) {
 }
 
 void Job::StartBatch(int64_t request_bytes, std::function<StatusOr<Spec>()> interpret) {
+  if (done()) return;
   is_batch_ = true;
   request_bytes_ = request_bytes;
   interpret_ = std::move(interpret);
@@ -155,7 +157,8 @@ Status Job::PrepareInputs() {
 }
 
 void Job::OnPrepared() {
-  int64_t held = pipeline::EstimateDescriptionBytes(spec_.item) +
+  // While the job waits, its call is not read, and so fills its window.
+  int64_t held = admission::kUnreadCallBytes + pipeline::EstimateDescriptionBytes(spec_.item) +
                  std::ssize(prepared_->works) * pipeline::kOutputInfoBytes;
   for (const Input& input : inputs_) held += input.received();
   reservation_->Hold(reservation_->stage(), std::max(held, spec_.expand ? request_bytes_ : 0));

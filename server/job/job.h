@@ -105,7 +105,7 @@ class Job : public std::enable_shared_from_this<Job> {
   State state_ = State::kAwaitingMemory;
   Clock::time_point state_since_;
   bool admitted_ = false;
-  bool is_batch_ = false;
+  bool is_batch_ = false;  // Known before `spec_`, which a task fills in.
   Status status_;
   std::list<admission::Ticket> tasks_;  // Those that are queued or running.
   size_t inputs_started_ = 0;

@@ -15,6 +15,11 @@ Status MoveOn(const char* why) {
           Concat(why, "; call again and resend what is unanswered")};
 }
 
+Status NoMemory() {
+  return job::Overloaded(
+      "other requests hold the memory that this one needs (--memory-budget); retry after a pause");
+}
+
 pipeline::Pieces ToPieces(Slices slices) {
   // Before taking views: a short slice holds its bytes within itself.
   const auto owner = std::make_shared<const Slices>(std::move(slices));
@@ -36,9 +41,10 @@ void Call::OnRead(std::optional<Slices> message) {
     reading_ = false;
     last_activity_ = now();
     message_ = std::exchange(*message, std::nullopt);
-    if (message_) return lag_.Count(TotalSize(*message_), last_activity_);
-    input_closed_ = true;
-    reservation_.reset();
+    input_closed_ = !message_;
+    if (input_closed_) return reservation_.reset();
+    last_message_bytes_ = TotalSize(*message_);
+    lag_.Count(last_message_bytes_, last_activity_);
   });
 }
 
@@ -76,9 +82,10 @@ void Call::Tick() {
   });
 }
 
-void Call::ShedRead(std::function<bool()> is_chosen) {
-  Post([this, is_chosen = std::move(is_chosen)] {
-    if (!reading_ || cut_ || AwaitsData()) return;
+void Call::ShedRead(bool is_severe, std::function<bool()> is_chosen) {
+  Post([this, is_severe, is_chosen = std::move(is_chosen)] {
+    const bool sends_chunks = last_message_bytes_ > 0 && last_message_bytes_ <= kChunkMessageBytes;
+    if (!reading_ || cut_ || (sends_chunks && !is_severe)) return;
     if (reservation().bytes() >= server_.whole_message_bytes || !is_chosen()) return;
     Cut(job::Overloaded("messages being received have filled its memory (--memory-budget)"));
   });
@@ -94,15 +101,20 @@ void Call::Read() {
   transport_->Read();
 }
 
-void Call::ReserveAndRead(Stage stage, int64_t bytes) {
-  if (reservation().TryRequest(stage, bytes)) return Read();
-  queued_ = true;
+bool Call::ReserveAndRead(Stage stage, int64_t bytes) {
+  TryReserveAndRead(stage, bytes);
+  if (reading_) return true;
+  queue_permit_ = server_.unread_calls.TryAcquire(caller().client);
+  if (!queue_permit_) return false;
   reservation().Hold(Stage::kUnread, admission::kUnreadCallBytes);
-  // An unread call holds nothing that others wait for, so it is never refused.
-  reservation().Request(stage, bytes, [read = Event([this] {
-                                         queued_ = false;
-                                         Read();
-                                       })](bool /*granted*/) { read(); });
+  const auto read = Event([this] {
+    queue_permit_.reset();
+    Read();
+  });
+  const auto refuse = Event([this] { Cut(NoMemory()); });
+  reservation().Request(stage, bytes,
+                        [read, refuse](bool granted) { granted ? read() : refuse(); });
+  return true;
 }
 
 void Call::TryReserveAndRead(Stage stage, int64_t bytes) {
@@ -112,11 +124,12 @@ void Call::TryReserveAndRead(Stage stage, int64_t bytes) {
 bool Call::ReadIsInTheWay() const {
   return reading_ && reservation_ && reservation_->bytes() > 0 &&
          now() - read_since_ > admission::kPatience &&
-         idle_time() > server_.options.stall_timeout && OthersAwaitMemory();
+         idle_time() > server_.options.stall_timeout &&
+         server_.resources.memory.is_stalled(reservation_->stage());
 }
 
 std::unique_ptr<admission::Reservation> Call::TakeReservation(Stage stage, int64_t bytes) {
-  if (reservation().bytes() < bytes) reservation().Hold(stage, bytes);
+  if (!reservation().TryHold(stage, bytes)) reservation_.reset();
   return std::move(reservation_);
 }
 
@@ -131,6 +144,7 @@ void Call::End(const Status& status) {
   ended_ = true;
   message_.reset();
   reservation_.reset();
+  queue_permit_.reset();
   Abandon(status);
   UpdateLag();
   last_status_ = status;
@@ -192,7 +206,7 @@ admission::Reservation& Call::reservation() {
 }
 
 bool Call::OthersAwaitMemory() const {
-  return server_.resources.memory.stats().waiting > JobsAwaitingMemory() + (queued_ ? 1 : 0);
+  return server_.resources.memory.stats().waiting > JobsAwaitingMemory() + (queued() ? 1 : 0);
 }
 
 // An idle stream, or a request on a slow link, seldom needs what was reserved for it. Should it

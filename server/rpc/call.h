@@ -16,7 +16,11 @@ namespace halfpixel::rpc {
 
 using job::Clock;
 
+// A chunk, with room for the item's description.
+inline constexpr int64_t kChunkMessageBytes = kChunkBytes + 16 * kKiB;
+
 Status MoveOn(const char* why);
+Status NoMemory();
 
 pipeline::Pieces ToPieces(Slices slices);
 
@@ -49,7 +53,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void OnCancelled();
   void OnDone();
   void Tick();
-  void ShedRead(std::function<bool()> is_chosen);
+  void ShedRead(bool is_severe, std::function<bool()> is_chosen);
   void Drain();
 
  protected:
@@ -64,17 +68,22 @@ class Call : public std::enable_shared_from_this<Call> {
   // Asks for the next message, which arrives in `message_`; or else `input_closed_` is set.
   void Read();
   // The same, once `bytes` are reserved for it. gRPC gives no message's size before it has buffered
-  // all of it, so they are what is expected.
-  void ReserveAndRead(admission::Stage stage, int64_t bytes);
+  // all of it, so they are what is expected. Returns false if too many calls wait already.
+  [[nodiscard]] bool ReserveAndRead(admission::Stage stage, int64_t bytes);
   // Reads only if the bytes can be reserved at once.
   void TryReserveAndRead(admission::Stage stage, int64_t bytes);
-  bool queued() const { return queued_; }  // For that reservation.
+  bool queued() const { return queue_permit_ != nullptr; }  // For that reservation.
   bool reading() const { return reading_; }
-  // Whether a read has held its reservation for --stall-timeout, and others wait for memory.
+  int64_t last_message_bytes() const { return last_message_bytes_; }
+  // Whether a read has held its reservation for --stall-timeout, and the queue behind it is
+  // stalled.
   bool ReadIsInTheWay() const;
 
-  // A reservation that covers `message_`, which may have been larger than expected.
+  // A reservation for the message just read. Null if that was larger than expected and does not
+  // fit.
   std::unique_ptr<admission::Reservation> TakeReservation(admission::Stage stage, int64_t bytes);
+
+  void ReleaseReservation() { reservation_.reset(); }
 
   void Write(const grpc::ByteBuffer& message);
   bool writing() const { return writing_; }
@@ -120,13 +129,15 @@ class Call : public std::enable_shared_from_this<Call> {
   std::unique_ptr<Transport> transport_;
   std::shared_ptr<const job::Job::Context> job_context_;
   std::unique_ptr<admission::Reservation> reservation_;  // For the next message.
+  admission::CallLimit::Permit queue_permit_;
   LagMeter lag_;
+  int64_t last_message_bytes_ = 0;
   int64_t bytes_being_written_ = 0;
   Clock::time_point last_activity_ = now();
   Clock::time_point read_since_;
   Clock::time_point last_write_;
   std::optional<Status> last_status_;  // Of a call that has ended, until it is sent.
-  bool queued_ = false;
+
   bool reading_ = false;
   bool writing_ = false;
   bool draining_ = false;

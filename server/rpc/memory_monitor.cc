@@ -1,6 +1,5 @@
 #include "server/rpc/memory_monitor.h"
 
-#include <algorithm>
 #include <chrono>
 
 namespace halfpixel::rpc {
@@ -17,8 +16,7 @@ MemoryMonitor::MemoryMonitor(ServerState& server)
 
 void MemoryMonitor::Watch(const std::stop_token& stop) {
   job::Resources& resources = server_.resources;
-  const int64_t limit = resources.memory.limit();
-  const int64_t margin = (resources.memory.hard_limit() - limit) / 2;
+  const admission::MemoryBudget& budget = resources.memory;
   int64_t idle_periods = 0;
   for (; !stop.stop_requested(); std::this_thread::sleep_for(kPeriod)) {
     idle_periods = resources.jobs == 0 ? idle_periods + 1 : 0;
@@ -27,9 +25,10 @@ void MemoryMonitor::Watch(const std::stop_token& stop) {
 
     resources.heap.Trim();
     const int64_t used = resources.heap.used_bytes();
-    server_.memory_is_plentiful = used < limit / 2;
-    if (used > std::max(limit, resources.memory.stats().held_bytes) + margin) {
-      server_.calls.ShedReads();
+    server_.memory_is_plentiful = used < budget.limit() / 2;
+    if (used > budget.shedding_limit()) {
+      server_.calls.ShedReads(/*is_severe=*/used >
+                              (budget.shedding_limit() + budget.hard_limit()) / 2);
     }
   }
 }

@@ -4,13 +4,17 @@
 #include <utility>
 
 #include "proto/transport/parse.h"
+#include "server/admission/policy.h"
 #include "server/rpc/call.h"
 
 namespace halfpixel::rpc {
 namespace {
 
-// This part of a limit on calls is kept for clients that have few.
-int64_t KeptPart(int64_t limit) { return limit / 8; }
+using admission::CallLimit;
+
+// An eighth is kept for clients that have few calls.
+CallLimit AtMost(int64_t calls) { return {calls - calls / 8, calls}; }
+CallLimit AtLeast(int64_t calls) { return {calls, calls + calls / 8}; }
 
 }  // namespace
 
@@ -34,10 +38,10 @@ void OpenCalls::Tick() {
   for (const std::shared_ptr<Call>& call : Snapshot()) call->Tick();
 }
 
-void OpenCalls::ShedReads() {
+void OpenCalls::ShedReads(bool is_severe) {
   const auto candidates = std::make_shared<std::atomic<int>>(0);
   for (const std::shared_ptr<Call>& call : Snapshot()) {
-    call->ShedRead([candidates] { return (*candidates)++ % 2 == 0; });
+    call->ShedRead(is_severe, [candidates] { return (*candidates)++ % 2 == 0; });
   }
 }
 
@@ -65,9 +69,15 @@ ServerState::ServerState(const ServerOptions& options, pipeline::Runner& runner,
       max_item_bytes(MaxItemBytes(runner.limits().max_boxes)),
       whole_message_bytes(
           std::min(options.max_message_bytes, resources.memory.share(admission::Stage::kUnary))),
-      unary_calls(max_items_in_flight + options.max_queued_calls,
-                  max_items_in_flight + options.max_queued_calls +
-                      KeptPart(max_items_in_flight + options.max_queued_calls)),
-      streams(options.max_streams - KeptPart(options.max_streams), options.max_streams) {}
+      unary_calls(AtLeast(max_items_in_flight + options.max_queued_calls)),
+      streams(AtMost(options.max_streams)),
+      unread_calls(
+          AtMost(resources.memory.share(admission::Stage::kUnread) / admission::kUnreadCallBytes)) {
+}
+
+void ServerState::Tick() {
+  resources.memory.Tick();
+  calls.Tick();
+}
 
 }  // namespace halfpixel::rpc

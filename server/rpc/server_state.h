@@ -23,12 +23,12 @@ class OpenCalls {
   void Remove(Call* call);
   int64_t size() const;
 
-  // Lets each call check its timeouts.
   void Tick();
 
   // Ends half of the calls whose read could be larger than its reservation. gRPC does not say which
   // of them are. Ending all would keep those with large messages from ever getting through.
-  void ShedReads();
+  // Unless `is_severe`, it spares those whose last message was small.
+  void ShedReads(bool is_severe);
 
   // Tells every call, and any that come later, that the server is stopping.
   void Drain();
@@ -46,6 +46,9 @@ struct ServerState {
   ServerState(const ServerOptions& options, pipeline::Runner& runner,
               admission::Scheduler::Launch launch);
 
+  // Lets each call check its timeouts. Call it a few times a second.
+  void Tick();
+
   const ServerOptions options;
   job::Resources resources;
   // Enough items to keep every thread busy while the next ones arrive.
@@ -55,6 +58,7 @@ struct ServerState {
   const int64_t whole_message_bytes;
   admission::CallLimit unary_calls;
   admission::CallLimit streams;
+  admission::CallLimit unread_calls;  // Of either kind.
   // Whether the process uses under half of the budget, whatever is reserved.
   std::atomic<bool> memory_is_plentiful = true;
   OpenCalls calls;

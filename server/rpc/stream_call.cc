@@ -13,9 +13,6 @@ namespace {
 using admission::Stage;
 using State = job::Job::State;
 
-// A chunk, with room for the item's description.
-constexpr int64_t kChunkMessageBytes = kChunkBytes + 16 * kKiB;
-
 Stage StageOfMessage(int64_t bytes) {
   return bytes <= kChunkMessageBytes ? Stage::kChunk : Stage::kUpload;
 }
@@ -37,14 +34,25 @@ std::shared_ptr<job::Job> StreamCall::BeginItem(std::string id) {
   has_declined_item_ = move_on_ != nullptr;
   if (has_declined_item_) return nullptr;
   has_begun_item_ = true;
-  return NewJob(std::move(id), std::move(message_reservation_));
+  const int64_t bytes = std::max(last_message_bytes(), kChunkMessageBytes);
+  if (auto reservation = TakeReservation(StageOfMessage(bytes), bytes)) {
+    return NewJob(std::move(id), std::move(reservation));
+  }
+  std::shared_ptr<job::Job> job =
+      NewJob(std::move(id),
+             std::make_unique<admission::Reservation>(server_.resources.memory, caller().client));
+  job->Fail(NoMemory());
+  return job;
 }
 
 void StreamCall::Advance() {
   if (!permit_) permit_ = server_.streams.TryAcquire(caller().client);
   if (!permit_) return Refuse(job::Overloaded("too many streams are open (--max-streams)"));
   if (draining()) move_on_ = "the server is stopping";
-  if (message_) TakeMessage();
+  if (message_) {
+    Take(*std::exchange(message_, std::nullopt));
+    ReleaseReservation();  // The message may have begun no item.
+  }
   if (input_closed_) OnInputClosed();
   if (const Status error = writing() ? Status() : WriteNext(); !error.ok()) return End(error);
   if (answers_.empty() && !writing()) {
@@ -71,14 +79,6 @@ int64_t StreamCall::JobsAwaitingMemory() const {
                             [](const auto& answer) { return answer->job().state(); });
 }
 
-void StreamCall::TakeMessage() {
-  const int64_t size = TotalSize(*message_);
-  largest_message_bytes_ = std::max(largest_message_bytes_, size);
-  message_reservation_ = TakeReservation(StageOfMessage(size), std::max(size, kChunkMessageBytes));
-  Take(*std::exchange(message_, std::nullopt));
-  message_reservation_.reset();
-}
-
 // A read cannot be withdrawn, so only ending the stream frees its reservation.
 void StreamCall::CheckIdleness() {
   if (!answers_.empty() || !reading()) return;
@@ -96,7 +96,7 @@ void StreamCall::CheckAge() {
 
 // One item at a time goes through admission. That keeps a later one from taking memory that an
 // earlier one needs, and then waiting to be written after it. And a client that does not read its
-// answers can hold only half of the jobs' share.
+// answers is itself not read once they take half of the jobs' share.
 bool StreamCall::WantsMessage() const {
   if (queued() || reading() || input_closed_ || has_declined_item_) return false;
   if (AwaitsData()) return true;
@@ -110,11 +110,12 @@ bool StreamCall::WantsMessage() const {
          held_bytes <= server_.resources.memory.share(Stage::kJob) / 2;
 }
 
-// Most clients send chunks. One that has sent a larger message is expected to do so again.
+// Most clients send chunks. One whose last message was larger is expected to send such another.
 void StreamCall::ReadNextItem() {
-  const int64_t bytes = std::clamp(largest_message_bytes_, kChunkMessageBytes,
+  const int64_t bytes = std::clamp(last_message_bytes(), kChunkMessageBytes,
                                    std::max(server_.whole_message_bytes, kChunkMessageBytes));
-  ReserveAndRead(StageOfMessage(bytes), bytes);
+  if (ReserveAndRead(StageOfMessage(bytes), bytes) || !answers_.empty()) return;
+  Refuse(NoMemory());
 }
 
 // The answer being written is kept at the front, and dropped once its last write is over. Returns

@@ -42,7 +42,8 @@ class StreamCall : public Call {
   virtual void Take(const Slices& message) = 0;
   virtual void OnInputClosed() {}  // May be called again.
 
-  // For an item that the message being taken begins. Null if it is left for another stream.
+  // For an item that the message being taken begins. Null if it is left for another stream. The job
+  // has already failed if there is no memory for the message.
   std::shared_ptr<job::Job> BeginItem(std::string id);
   void Await(std::unique_ptr<Answer> answer) { answers_.push_back(std::move(answer)); }
 
@@ -52,7 +53,6 @@ class StreamCall : public Call {
   void Abandon(const Status& why) final;
   int64_t JobsAwaitingMemory() const final;
 
-  void TakeMessage();
   void CheckIdleness();
   void CheckAge();
   bool WantsMessage() const;
@@ -66,8 +66,6 @@ class StreamCall : public Call {
   bool has_begun_item_ = false;
   bool has_declined_item_ = false;
   std::list<std::unique_ptr<Answer>> answers_;
-  int64_t largest_message_bytes_ = 0;
-  std::unique_ptr<admission::Reservation> message_reservation_;  // While a message is taken.
 };
 
 std::shared_ptr<Call> NewResizeStreamCall(ServerState& server);

@@ -26,6 +26,7 @@ void UnaryCall::Advance() {
     has_started_ = true;
     Slices request = *std::exchange(message_, std::nullopt);
     auto reservation = TakeReservation(Stage::kUnary, TotalSize(request));
+    if (!reservation) return End(NoMemory());
     Start(std::move(request), std::move(reservation));
     return Continue();
   }
@@ -36,7 +37,7 @@ void UnaryCall::Advance() {
   if (!permit_) {
     permit_ = server_.unary_calls.TryAcquire(caller().client);
     if (!permit_) return End(Overloaded("its queue is full (--max-queued-calls)"));
-    ReserveAndRead(Stage::kUnary, server_.whole_message_bytes);
+    if (!ReserveAndRead(Stage::kUnary, server_.whole_message_bytes)) return End(NoMemory());
   }
   time_unread_ = now() - arrived_ - (reading() ? idle_time() : Clock::duration{});
 }
@@ -77,8 +78,8 @@ void JobCall::FailIfKeptWaiting() {
                                            : "no memory came free within --item-timeout"));
   } else if (waited > admission::kPatience && !job_->admitted() &&
              request_bytes_ > admission::kUnreadCallBytes &&
-             server_.resources.memory.stats().unread_unary_calls > 0) {
-    job_->Fail(Overloaded("its memory is taken (--memory-budget)"));
+             server_.resources.memory.is_stalled(Stage::kUnary)) {
+    job_->Fail(NoMemory());
   }
 }
 
@@ -165,7 +166,7 @@ class QueryCall final : public UnaryCall {
     if (!reply.ok()) return End(reply.status());
     const auto size = static_cast<int64_t>(reply->Length());
     if (size > admission::kUnreadCallBytes && !task_->reservation->TryRequest(Stage::kJob, size)) {
-      return End(Overloaded("its memory is taken (--memory-budget)"));
+      return End(NoMemory());
     }
     Reply(*reply);
   }

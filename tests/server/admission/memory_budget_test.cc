@@ -120,10 +120,11 @@ TEST_F(MemoryBudgetTest, AJobOfTheWholeBudgetRunsBesideWaitingRequests) {
   EXPECT_TRUE(Holding(Stage::kUpload, 100).Request(Stage::kJob, 256));
 }
 
-TEST_F(MemoryBudgetTest, UnreadCallsTakeRoomButCannotBlockEverything) {
-  New().reservation.Hold(Stage::kUnread, 400 * kMiB);
-  EXPECT_TRUE(Holding(Stage::kUnary, 64).Request(Stage::kJob, 20));
-  Waiting(Stage::kJob, 20);
+TEST_F(MemoryBudgetTest, OneUnaryRequestIsReadBesideAJobOfTheWholeBudget) {
+  Holding(Stage::kJob, 256);
+  Item& request = Holding(Stage::kUnary, 64);
+  request.reservation.Shrink(kMiB);
+  EXPECT_TRUE(request.Request(Stage::kJob, 2));
 }
 
 TEST_F(MemoryBudgetTest, ADeadlockCostsOneUnaryRequest) {

@@ -96,7 +96,7 @@ class CallTest : public testing::Test {
 
   void Pass(Clock::duration duration) {
     time = time.load() + duration;
-    server.calls.Tick();
+    server.Tick();
   }
 
   static ServerOptions Options() {
@@ -227,7 +227,7 @@ TEST_F(CallTest, LargeRequestsThatKeepOthersUnreadAreRefused) {
   const FakeConnection small = Call(Unary("abc"));
   RunTasks();
   EXPECT_EQ(small.outcome(), "open");
-  Pass(500ms);
+  for (int tick = 0; tick < 2; ++tick) Pass(250ms);
   RunTasks();
   EXPECT_EQ(small.outcome(), "OK");
   EXPECT_TRUE(
@@ -265,16 +265,53 @@ TEST_F(CallTest, AnIdleStreamMovesOnForOneThatWaitsWhileMemoryIsShort) {
   do {
     streams.push_back(NewStream());
   } while (streams.back().is_being_read());
-  Pass(6s);
+  Pass(4s);
+  EXPECT_FALSE(streams.back().is_being_read());
+  Pass(2s);
   EXPECT_TRUE(streams.back().is_being_read());
-  EXPECT_EQ(std::ranges::count(streams, "MOVE_ON", &FakeConnection::outcome), 1);
+  EXPECT_EQ(streams.front().outcome(), "MOVE_ON");
+}
+
+TEST_F(CallTest, SlowReadsAreNotCutForAWaiterThatTheyDoNotHoldUp) {
+  server.memory_is_plentiful = false;
+  const FakeConnection running = Call(Unary(Kilobyte(), kLarge));
+  const FakeConnection waiting = Call(Unary(Kilobyte(), kLarge));
+  const FakeConnection slow[] = {NewUnary(), NewStream()};
+  for (int tick = 0; tick < 3; ++tick) Pass(10s);
+  for (const FakeConnection& call : slow) EXPECT_EQ(call.outcome(), "open");
+}
+
+TEST_F(CallTest, MessagesLargerThanTheirReservationsFailAtTheSheddingLimit) {
+  const FakeConnection running = Call(Unary(Kilobyte(), kLarge));
+  std::vector<FakeConnection> streams;
+  for (int i = 0; i < 30; ++i) {
+    streams.push_back(NewStream());
+    Pass(100ms);
+  }
+  Pass(1s);
+  for (FakeConnection& stream : streams) stream.Send(Streamed(std::string(3 * kMiB, 'x'), 1));
+  const admission::MemoryBudget& budget = server.resources.memory;
+  EXPECT_LE(budget.stats().held_bytes, budget.hard_limit());
+  EXPECT_EQ(FirstError(streams.back()), "OVERLOADED");
+  RunTasks();
+  EXPECT_EQ(FirstError(streams.front()), "");
+}
+
+TEST_F(CallTest, CallsThatWaitUnreadAreLimitedByTheBudget) {
+  std::vector<FakeConnection> streams;
+  do {
+    streams.push_back(NewStream());
+  } while (streams.back().outcome() == "open");
+  EXPECT_EQ(streams.back().outcome(), "OVERLOADED");
+  EXPECT_LE(server.resources.memory.stats().held_bytes, server.resources.memory.limit() / 2);
+  EXPECT_EQ(NewStream(/*client=*/1).outcome(), "open");
 }
 
 TEST_F(CallTest, SheddingSparesReadsThatAreFullyReservedAndHalfOfTheRest) {
   const FakeConnection unary = NewUnary();
   const FakeConnection admitted = HoldMemory();
   const FakeConnection streams[] = {NewStream(), NewStream(), NewStream(), NewStream()};
-  server.calls.ShedReads();
+  server.calls.ShedReads(/*is_severe=*/false);
   EXPECT_EQ(unary.outcome(), "open");
   EXPECT_EQ(admitted.outcome(), "open");
   EXPECT_EQ(std::ranges::count(streams, "OVERLOADED", &FakeConnection::outcome), 2);
