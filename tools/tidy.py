@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -40,10 +41,19 @@ def files_read(build: Path) -> dict[Path, list[Path]]:
     return result
 
 
-def check(source: Path, build: Path, key: str) -> bool:
+def write_database(build: Path, folder: Path) -> None:
+    """Copy the build's commands without GCC's precompiled headers, which Clang cannot read."""
+    commands = (build / "compile_commands.json").read_text()
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(
+        re.sub(r"-include \S+/cmake_pch\.hxx", "", commands)
+    )
+
+
+def check(source: Path, database: Path, key: str) -> bool:
     if (PASSED / key).exists():
         return True
-    command = [TIDY, "--quiet", "-p", str(build), str(source)]
+    command = [TIDY, "--quiet", "-p", str(database), str(source)]
     run = subprocess.run(command, check=False, capture_output=True, text=True)
     if run.returncode == 0:
         (PASSED / key).touch()
@@ -58,6 +68,8 @@ def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = output_of(TIDY, "--version").splitlines()[0]
     inputs = files_read(build)
+    database = build / "tidy"
+    write_database(build, database)
     keys = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
@@ -72,7 +84,7 @@ def main() -> int:
             key.update(digest_of(path))
         keys[source] = key.hexdigest()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda source: check(source, build, keys[source]), keys))
+        results = list(pool.map(lambda source: check(source, database, keys[source]), keys))
     print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
     return 0 if results and all(results) else 1
 

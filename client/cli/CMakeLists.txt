@@ -43,6 +43,7 @@ target_link_libraries(halfpixel_cli PUBLIC
   halfpixel_client halfpixel_npy halfpixel_pipeline
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE absl::strings ICU::uc OpenSSL::Crypto SQLite::SQLite3)
+halfpixel_precompile(halfpixel_cli <filesystem> <fmt/core.h> <google/protobuf/message.h>)
 
 add_library(halfpixel_npy STATIC npy.cc)
 target_link_libraries(halfpixel_npy PUBLIC halfpixel_base)

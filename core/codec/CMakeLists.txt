@@ -26,6 +26,7 @@ target_link_libraries(halfpixel_codec
   PUBLIC halfpixel_base
   PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF ZLIB::ZLIB
           ${webpmux_LIBRARY} ${webp_LIBRARY} ${CMAKE_DL_LIBS})
+halfpixel_precompile(halfpixel_codec)
 
 # OpenCV's CMake files come only with all of OpenCV.
 option(HALFPIXEL_OPENCV "Build the module for the rarer image formats, if OpenCV is found" ON)

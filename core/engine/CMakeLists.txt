@@ -76,4 +76,5 @@ add_library(halfpixel_core STATIC
   plan_cache.cc
   plan_state.cc)
 target_link_libraries(halfpixel_core PUBLIC halfpixel_base PRIVATE halfpixel_kernels TBB::tbb)
+halfpixel_precompile(halfpixel_core)
 add_subdirectory(cuda)

@@ -49,3 +49,4 @@ target_include_directories(halfpixel_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(halfpixel_recipe
   PUBLIC halfpixel_codec halfpixel_core halfpixel_proto
   PRIVATE ICU::uc $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+halfpixel_precompile(halfpixel_recipe <google/protobuf/message.h>)
