@@ -18,7 +18,6 @@ enum class Stage {
   kUnread,  // A call that waits to be read. Nothing queues for this stage.
   kUnary,   // A unary request, until its job is admitted.
   kJob,     // An admitted job, and then its outputs until they are sent.
-
 };
 
 // A semaphore for bytes that never blocks a thread. Thread-safe.
