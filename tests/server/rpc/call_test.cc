@@ -284,12 +284,11 @@ TEST_F(CallTest, SlowReadsAreNotCutForAWaiterThatTheyDoNotHoldUp) {
 TEST_F(CallTest, MessagesLargerThanTheirReservationsFailAtTheSheddingLimit) {
   const FakeConnection running = Call(Unary(Kilobyte(), kLarge));
   std::vector<FakeConnection> streams;
-  for (int i = 0; i < 30; ++i) {
+  for (int i = 0; i < 50; ++i) {
     streams.push_back(NewStream());
-    Pass(100ms);
+    Pass(500ms);  // Its read gives up its reservation.
   }
-  Pass(1s);
-  for (FakeConnection& stream : streams) stream.Send(Streamed(std::string(3 * kMiB, 'x'), 1));
+  for (FakeConnection& stream : streams) stream.Send(Streamed(std::string(3 * kMiB / 2, 'x'), 1));
   const admission::MemoryBudget& budget = server.resources.memory;
   EXPECT_LE(budget.stats().held_bytes, budget.hard_limit());
   EXPECT_EQ(FirstError(streams.back()), "OVERLOADED");
