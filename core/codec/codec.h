@@ -85,6 +85,9 @@ struct IccProfile {
   int64_t size = 0;
 };
 
+// Channels that are neither colour nor alpha, such as infrared, and what they follow.
+enum class Bands { kNone, kAfterGray, kAfterRgb };
+
 struct ImageInfo {
   Format format = Format::kJpeg;
   TensorInfo tensor;  // What Decode writes with the same options: oriented, [H, W, C].
@@ -94,6 +97,7 @@ struct ImageInfo {
   bool is_palette = false;  // The file stores indices, whatever `tensor` holds.
   bool is_bilevel = false;  // The file stores one bit of grey a pixel.
   Palette palette;          // Empty unless `tensor` holds indices.
+  Bands bands = Bands::kNone;
   IccProfile icc_profile;
   // An upper estimate of what Decode allocates, beyond the file and the caller's buffer.
   int64_t working_bytes = 0;
@@ -134,10 +138,11 @@ struct EncodeOptions {
   int quality = 85;        // 1 to 100, for a lossy format.
   IccProfile icc_profile;  // Attached unless DroppedProfileWarning objects.
   Palette palette;         // If set, one uint8 channel is written as its indices, if lossless.
+  Bands bands = Bands::kNone;
 };
 
 // Fails with INVALID_RECIPE, naming the cause, unless the format can hold the channels, type and
-// size of `tensor`: [H, W] or [H, W, C], of grey, grey and alpha, RGB or RGBA.
+// size of `tensor`: [H, W] or [H, W, C], of grey, grey and alpha, RGB or RGBA unless it has bands.
 Status CheckEncodable(const TensorInfo& tensor, const EncodeOptions& options);
 
 // A warning for the user if Encode will leave `options.icc_profile` out, as it does when the

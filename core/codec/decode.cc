@@ -84,6 +84,12 @@ class ConvertedRows final : public RowSource {
   int64_t end_ = 0;
 };
 
+Bands BandsOf(const PixelLayout& layout) {
+  const bool is_rgb = layout.model == Model::kRgb;
+  if (layout.has_alpha || layout.channels == (is_rgb ? 3 : 1)) return Bands::kNone;
+  return is_rgb ? Bands::kAfterRgb : Bands::kAfterGray;
+}
+
 ImageInfo Describe(OpenImage image) {
   Header& header = image.header;
   ImageInfo info;
@@ -101,6 +107,7 @@ ImageInfo Describe(OpenImage image) {
     info.palette = std::move(header.palette);
   } else {
     info.has_alpha = image.layout.has_alpha;
+    info.bands = BandsOf(image.layout);
   }
   info.icc_profile = image.decoder->FindProfile();
   return info;

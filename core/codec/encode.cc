@@ -37,6 +37,16 @@ Status CheckShape(const TensorInfo& tensor, const Format& format) {
   return {};
 }
 
+Status CheckBands(const EncodeOptions& options) {
+  const auto holds_bands = [](const Encoder& encoder) { return encoder.max_channels > 4; };
+  if (options.bands == Bands::kNone || holds_bands(*options.format.encoder)) return {};
+  return InvalidRecipe(
+      "output.format: ", options.format.name,
+      " cannot hold the picture's bands, which are neither colour nor alpha; use ",
+      NamesOfEncoders(holds_bands),
+      options.bands == Bands::kAfterRgb ? ", or drop them with decode.color rgb" : " or a tensor");
+}
+
 Status CheckType(DType dtype, const Format& format) {
   if (format.encoder->holds_type(dtype)) return {};
   std::string advice =
@@ -55,6 +65,12 @@ PixelLayout LayoutOf(const TensorInfo& tensor, const EncodeOptions& options) {
   if (!options.palette.empty() && !options.format.encoder->is_lossy && layout.bytes() == 1 &&
       layout.dtype == DType::kUint8) {
     layout.model = Model::kPalette;
+  }
+  if (options.bands != Bands::kNone) layout.has_alpha = false;
+  // Beyond RGBA, only the source can say that the first channels are colours.
+  if (options.bands == Bands::kAfterGray ||
+      (options.bands == Bands::kNone && layout.channels > 4)) {
+    layout.model = Model::kGray;
   }
   return layout;
 }
@@ -120,6 +136,7 @@ Status CheckEncodable(const TensorInfo& tensor, const EncodeOptions& options) {
   if (options.quality < 1 || options.quality > 100) {
     return InvalidRecipe("output.quality: ", options.quality, " is not from 1 to 100");
   }
+  HP_RETURN_IF_ERROR(CheckBands(options));
   HP_RETURN_IF_ERROR(CheckShape(tensor, options.format));
   HP_RETURN_IF_ERROR(CheckType(tensor.dtype, options.format));
   constexpr int64_t kMaxBytes = int64_t{1} << 56;  // So that the estimates cannot overflow.

@@ -47,6 +47,7 @@ class JpegDecoder final : public Decoder, private RowSource {
     header.working_bytes = WorkingBytes();
     metadata_ = ReadJpegMetadata(file());
     if (metadata_.has_partial_profile) Warn("image: the JPEG's incomplete ICC profile is dropped");
+    WarnIfSeveral(metadata_.frames, "frames");
     header.orientation = metadata_.orientation;
     return header;
   }

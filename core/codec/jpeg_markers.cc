@@ -6,6 +6,7 @@
 
 #include "core/codec/bytes.h"
 #include "core/codec/orientation.h"
+#include "core/codec/tiff_directory.h"
 
 namespace halfpixel::codec {
 namespace {
@@ -42,14 +43,51 @@ std::optional<Segment> NextSegment(std::string_view& rest) {
   }
 }
 
+// Among the frames' markers, those of tables are the multiples of 4.
+bool IsFrame(const Segment& segment) {
+  return segment.marker >> 4 == 0xc && (segment.marker % 4 != 0 || segment.marker == 0xc0);
+}
+
+// The height, the width and the number of components, as stored.
+std::string_view StoredShape(std::string_view picture) {
+  while (const std::optional<Segment> segment = NextSegment(picture)) {
+    if (IsFrame(*segment)) return Slice(segment->payload, 1, 5);
+  }
+  return {};
+}
+
+// `index` is the MPF segment's directory and all that follows it. Phones also list previews and
+// gain maps there, so only pictures of the first one's shape count.
+int64_t CountFrames(std::string_view file, std::string_view index) {
+  constexpr uint16_t kEntriesTag = 0xb002;
+  constexpr size_t kEntryBytes = 16;
+  const std::optional<TiffDirectory> directory = TiffDirectory::First(index);
+  if (!directory) return 1;
+  const TiffField entries = directory->Find(kEntriesTag);
+  const std::string_view shape = StoredShape(file);
+  int64_t frames = 1;
+  size_t visited_bytes = 0;  // Only pictures that overlap add up to more than the file.
+  for (size_t at = kEntryBytes; at < entries.values.size() && visited_bytes < file.size();
+       at += kEntryBytes) {
+    const std::string_view picture =
+        Slice(index, ReadUint(entries.values, at + 8, 4, entries.endian),
+              ReadUint(entries.values, at + 4, 4, entries.endian));
+    visited_bytes += picture.size() + kEntryBytes;
+    if (StoredShape(picture) == shape) ++frames;
+  }
+  return frames;
+}
+
 }  // namespace
 
 JpegMetadata ReadJpegMetadata(std::string_view file) {
+  std::string_view picture_index;
   std::string_view exif;
   std::string_view xmp;
   std::map<uint32_t, std::string_view> icc_parts;
   uint32_t icc_part_count = 0;
-  while (const std::optional<Segment> segment = NextSegment(file)) {
+  std::string_view rest = file;
+  while (const std::optional<Segment> segment = NextSegment(rest)) {
     if (segment->marker == kStartOfScan) break;
     const std::string_view payload = segment->payload;
     if (segment->marker == kApp1 && exif.empty() && payload.starts_with("Exif\0\0"sv)) {
@@ -60,10 +98,13 @@ JpegMetadata ReadJpegMetadata(std::string_view file) {
     } else if (segment->marker == kApp2 && payload.starts_with("ICC_PROFILE\0"sv)) {
       icc_parts.emplace(ReadUint(payload, 12, 1, Endian::kBig), Slice(payload, 14));
       icc_part_count = ReadUint(payload, 13, 1, Endian::kBig);
+    } else if (segment->marker == kApp2 && payload.starts_with("MPF\0"sv)) {
+      picture_index = file.substr(payload.data() + 4 - file.data());
     }
   }
   JpegMetadata metadata = {.orientation = Orientation(ExifOrientationTag(exif), xmp),
-                           .has_partial_profile = icc_parts.size() != icc_part_count};
+                           .has_partial_profile = icc_parts.size() != icc_part_count,
+                           .frames = CountFrames(file, picture_index)};
   if (!metadata.has_partial_profile) {
     for (const auto& [number, part] : icc_parts) metadata.profile_parts.push_back(part);
   }
@@ -88,10 +129,7 @@ std::optional<uint32_t> JpegLinesAfterScan(std::string_view file) {
 int64_t BufferedJpegRows(std::string_view file) {
   Segment frame = {};
   while (const std::optional<Segment> segment = NextSegment(file)) {
-    // Among the frames' markers, those of tables are the multiples of 4.
-    const bool is_frame =
-        segment->marker >> 4 == 0xc && (segment->marker % 4 != 0 || segment->marker == 0xc0);
-    if (is_frame) frame = *segment;
+    if (IsFrame(*segment)) frame = *segment;
     if (segment->marker != kStartOfScan) continue;
     const bool is_progressive = frame.marker % 4 == 2;
     const bool has_all_components = Slice(frame.payload, 5, 1) == Slice(segment->payload, 0, 1);

@@ -15,6 +15,7 @@ struct JpegMetadata {
   int orientation = 1;
   std::vector<std::string_view> profile_parts;  // None unless all are there.
   bool has_partial_profile = false;
+  int64_t frames = 1;  // Of a multi-picture file (MPO).
 };
 
 // Reads up to the first scan.

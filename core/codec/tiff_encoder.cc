@@ -29,9 +29,8 @@ void SetPalette(const Palette& palette, TIFF* tiff) {
   TIFFSetField(tiff, TIFFTAG_COLORMAP, map[0].data(), map[1].data(), map[2].data());
 }
 
-// More than four channels are bands of no known colour.
 void SetChannels(const PixelLayout& layout, TIFF* tiff) {
-  const bool is_rgb = layout.channels == 3 || layout.channels == 4;
+  const bool is_rgb = layout.model == Model::kRgb;
   TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, is_rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   const std::vector<uint16_t> extras(
       layout.channels - (is_rgb ? 3 : 1),

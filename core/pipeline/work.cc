@@ -82,6 +82,7 @@ std::optional<codec::EncodeOptions> EncodeOptionsOf(const Work& work, v1::Format
   if (work.image) {
     options.icc_profile = work.image->icc_profile;
     options.palette = work.image->palette;
+    options.bands = work.image->bands;
   }
   return options;
 }

@@ -108,6 +108,14 @@ Status ApplyToImage(const v1::Recipe& recipe, const Input& input, ResizeSpec& sp
   auto* spatial = std::get_if<SpatialResize>(&spec.resize);
   if (spatial == nullptr) return {};
   if (input.has_alpha && input.tensor.dtype != DType::kUint8) KeepDepthOfAlpha(*spatial);
+  // The engine would take the band for alpha, as Pillow does in an array.
+  const bool has_fourth_band =
+      !input.has_alpha && input.tensor.dtype == DType::kUint8 && input.tensor.shape[2] == 4;
+  if (has_fourth_band && IsLikePillow(*spatial) && Blends(*spatial)) {
+    return InvalidRecipe(
+        "spatial.like: Pillow cannot resize a fourth band that is not alpha; drop it with "
+        "decode.color rgb, or resize like no library");
+  }
   if (input.is_palette_or_bilevel && !IsForPictures(recipe) && IsLikePillow(*spatial)) {
     spatial->filter = Filter::kNearest;
   }

@@ -1,12 +1,13 @@
 """Written files, as Pillow and OpenCV read them."""
 
+import io
 import shutil
 import subprocess
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from core.codec.pictures import (
     SRGB_PROFILE,
@@ -75,7 +76,7 @@ def test_webp_is_as_faithful_as_pillows(codec, mode, quality):
         ("webp", samples(3, np.uint16), "uint16"),
         ("webp", np.zeros((16384, 1, 3), np.uint8), "16383"),
         ("png", samples(3, np.float32), "float32"),
-        ("png", tiff(samples(5), extras=[0, 0]), "1 to 4 channels"),
+        ("png", tiff(samples(5), extras=[0, 0]), "bands"),
         ("tiff", samples(1).astype(bool), "bool"),
     ],
 )
@@ -171,3 +172,29 @@ def test_without_the_opencv_module_only_its_formats_fail(tmp_path):
     assert convert("in.bmp").returncode == 0
     refused = convert("in.ppm")
     assert refused.returncode == 1 and "OpenCV module" in refused.stderr
+
+
+@pytest.mark.parametrize(("photometric", "channels"), [(1, 2), (1, 3), (1, 4), (2, 4), (2, 5)])
+def test_bands_never_become_colours_or_alpha(codec, photometric, channels):
+    pixels = samples(channels)
+    extras = [0] * (channels - (3 if photometric == 2 else 1))
+    file = tiff(pixels, photometric=photometric, extras=extras)
+    written, _ = codec.transcode(file, "tiff")
+    assert_same(codec.decode(written), pixels)
+    stream = io.BytesIO(written)
+    tags = TiffImagePlugin.ImageFileDirectory_v2(stream.read(8))
+    stream.seek(tags.next)
+    tags.load(stream)
+    assert (tags[262], list(tags[338])) == (photometric, extras)
+    for format in ("png", "webp", "jpeg"):
+        with pytest.raises(ServiceError, match="bands"):
+            codec.transcode(file, format)
+
+
+def test_a_fourth_band_is_not_resized_as_alpha(server):
+    pixels = samples(4)
+    pixels[..., 3] = 0
+    file, size = tiff(pixels, extras=[0]), {"size": {"width": 5, "height": 4}}
+    assert_same(*(server.resize(source, {"spatial": size}) for source in (file, pixels)))
+    with pytest.raises(ServiceError, match="fourth band"):
+        server.resize(file, {"spatial": size | {"like": "pillow"}})

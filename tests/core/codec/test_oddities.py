@@ -199,6 +199,18 @@ def test_further_frames_are_counted_in_a_warning(codec, server, format):
     assert not codec.read(save(picture("RGB"), format))[1]
 
 
+def test_a_jpegs_frames_are_counted_but_not_its_previews_and_gain_maps(codec):
+    first = picture("RGB")
+    for more, warning in (
+        ([first.resize((8, 6)), first.convert("L")], ""),
+        ([first.copy(), first.copy()], "image: the JPEG has 3 frames; only the first is read"),
+    ):
+        file = save(first, "MPO", save_all=True, append_images=more)
+        pixels, warnings = codec.read(file)
+        assert_same(pixels, pillow(file, "RGB"))
+        assert warnings == warning
+
+
 def test_a_tiffs_previews_are_neither_read_nor_counted(codec):
     def pages(preview_first):
         preview, page = picture("RGB", height=4, width=6), picture("RGB")
