@@ -1,5 +1,7 @@
 #include "client/cli/batch.h"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <iostream>
 
@@ -278,7 +280,9 @@ void Batch::Fail(const Pending& pending, const Status& status) {
                  .message());
   Record({input.path, Fate::kFailed, status.reason(), status.message()});
 
-  if (const Status removal = input.error.empty() ? RemoveOutputsOfFailed(pending) : Status();
+  // An input that is out of reach, as on an unmounted drive, may have only its outputs left.
+  const bool is_readable = input.error.empty() && access(input.path.c_str(), R_OK) == 0;
+  if (const Status removal = is_readable ? RemoveOutputsOfFailed(pending) : Status();
       removal.reason() == kFolderUnwritable) {
     Stop(removal);
   } else if (!removal.ok() && removal.message() != status.message()) {

@@ -11,9 +11,14 @@
 namespace halfpixel::cli {
 namespace {
 
-// PowerShell pads the lines of a table with spaces, but a real name may end in one too.
+using namespace std::string_view_literals;
+
+// PowerShell pads the lines of a table with spaces, and joining two lists leaves a byte order mark
+// before a line. A real name may have either too.
 std::string_view WithoutPadding(std::string_view line) {
-  const std::string_view name = line.substr(0, line.find_last_not_of(" \t") + 1);
+  constexpr std::string_view kMark = "\ufeff";
+  std::string_view name = line.substr(0, line.find_last_not_of(" \t") + 1);
+  if (name.starts_with(kMark)) name.remove_prefix(kMark.size());
   return name != line && !Exists(line) && Exists(name) ? name : line;
 }
 
@@ -28,6 +33,10 @@ Status ReadFileList(const std::string& list, const std::function<void(const fs::
   }
   recipe::TextDecoder decoder(bytes);
   HP_ASSIGN_OR_RETURN(std::string text, decoder.Decode(bytes, bytes.empty()));
+  if (text.find("\0\n\0"sv) != std::string::npos) {
+    return InvalidOption("it has UTF-16 lines but does not start with a byte order mark; ",
+                         "save it as UTF-8");
+  }
 
   const char end = text.find('\0') == std::string::npos ? '\n' : '\0';
   const auto take = [&](std::string_view name) -> Status {

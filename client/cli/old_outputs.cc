@@ -54,9 +54,8 @@ std::vector<OldOutputs::Stale> OldOutputs::FindStale(const fs::path& input, cons
   const std::string source = receipts_.SourceOf(input, base);
   const auto is_of_input = [&](const Stale& old) {
     if (!old.receipt.source.empty()) return old.receipt.source == source;
-    // A mistyped name must not cost another input its outputs.
-    return Exists(input) && (origins_of_boxes.count(old.receipt.origin) > 1 ||
-                             std::count(presumed.begin(), presumed.end(), old.path) > 0);
+    return origins_of_boxes.count(old.receipt.origin) > 1 ||
+           std::count(presumed.begin(), presumed.end(), old.path) > 0;
   };
   std::erase_if(found, [&](const Stale& old) {
     const std::optional<FileId> id = IdOf(old.path);

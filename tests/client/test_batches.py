@@ -75,6 +75,21 @@ def test_a_list_with_damaged_text_is_refused(cli, picture, inputs, outputs, tail
     assert run.returncode == 2 and b"not valid UTF-16LE" in run.stderr and not outputs.exists()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_is_refused_by_name(cli, inputs, outputs, encoding):
+    names = "a.png\r\nb.png\r\n".encode(encoding)
+    run = cli("resize", "--files-from", "-", "-o", outputs, input=names, text=False, cwd=inputs)
+    assert run.returncode == 2 and b"UTF-16" in run.stderr
+
+
+def test_lists_with_marks_may_be_joined(succeed, picture, inputs, outputs):
+    for name in ("a.png", "b.png"):
+        picture(inputs / name)
+    names = "\ufeffa.png\r\n\ufeffb.png\r\n"
+    succeed("resize", "--files-from", "-", "-o", outputs, input=names, cwd=inputs)
+    assert tree(outputs) == {"a.png", "b.png"}
+
+
 def test_spaces_after_a_name_are_padding_unless_a_file_has_them(succeed, picture, inputs, outputs):
     for name in ("a.png", "b.png", "b.png "):
         picture(inputs / name, format="PNG")
@@ -84,11 +99,11 @@ def test_spaces_after_a_name_are_padding_unless_a_file_has_them(succeed, picture
 
 def test_a_listed_name_that_is_not_found_is_shown_exactly(cli, picture, inputs, outputs):
     picture(inputs / "a.png")
-    run = cli("resize", "--files-from", "-", "-o", outputs, input="b.png \n\ufeffa.png", cwd=inputs)
+    run = cli("resize", "--files-from", "-", "-o", outputs, input="b.png \n\ufeffc.png", cwd=inputs)
     assert run.returncode == 1
     assert [line.split(": ")[2] for line in run.stderr.splitlines()] == [
         '"b.png "',
-        r'"\xef\xbb\xbfa.png"',
+        r'"\xef\xbb\xbfc.png"',
     ]
 
 

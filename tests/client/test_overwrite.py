@@ -179,7 +179,7 @@ def test_a_file_system_without_hard_links(resize, picture, inputs, outputs):
 
 
 @pytest.mark.parametrize("flags", [[], ["--format", "npy"], boxes(2), ["--resume"]], ids=str)
-def test_the_outputs_of_a_failed_input_are_removed(resize, picture, inputs, outputs, flags):
+def test_a_failed_input_loses_its_outputs_unless_missing(resize, picture, inputs, outputs, flags):
     for name in ("cut.jpg", "empty.png", "text.bmp", "good.png", "gone.png"):
         picture(inputs / name)
     picture(inputs / "misnamed.jpg", format="WEBP")
@@ -193,11 +193,11 @@ def test_the_outputs_of_a_failed_input_are_removed(resize, picture, inputs, outp
     (inputs / "text.bmp").write_text("words")
     (inputs / "gone.png").unlink()
 
-    good = {name for name in before if name.startswith("good")}
+    good = {name for name in before if name.startswith(("good", "gone"))}
     call = ("in", "in/gone.png", "-o", "out", *flags)
     lines = resize(*call, "--dry-run", status=1).stdout.splitlines()
     foretold = {line.removeprefix("remove out/") for line in lines if line.startswith("remove ")}
-    assert foretold >= {name for name in before if name.startswith(("empty", "gone"))}
+    assert foretold >= {name for name in before if name.startswith("empty")}
     assert contents(outputs) == before
     assert f"removed {len(before) - len(good)} old outputs" in resize(*call, status=1).stdout
     assert tree(outputs) == good
