@@ -1,11 +1,13 @@
 // halfpixel._native: the pipeline for Python. Messages cross as bytes, since Python has a protobuf
 // runtime of its own. _native.pyi describes the interface.
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -19,6 +21,7 @@
 
 #include "core/base/errors.h"
 #include "core/pipeline/messages.h"
+#include "core/recipe/check.h"
 #include "halfpixel/pipeline.h"
 
 namespace halfpixel::python {
@@ -29,11 +32,28 @@ using Clock = std::chrono::steady_clock;
 using Boxes = std::vector<std::array<double, 4>>;
 
 std::atomic<int> calls_without_gil = 0;
+std::atomic<bool> is_exiting = false;
 
 // A child must not inherit a lock that a call holds. The forking thread has the GIL, so no call can
 // start while it waits.
 void WaitForCalls() {
   while (calls_without_gil > 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+// A daemon thread may still be in a call when the process begins to destroy its statics.
+void StopCalls() {
+  is_exiting = true;
+  WaitForCalls();
+}
+
+// Before 3.14, an exiting Python ends a thread that asks for the GIL by unwinding its stack, which
+// nanobind does not survive. So the thread sleeps until the process ends, as it does from 3.14 on.
+void TakeGil(PyThreadState* thread) {
+  try {
+    PyEval_RestoreThread(thread);
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
 }
 
 [[noreturn]] void Raise(const Status& status) {
@@ -54,7 +74,7 @@ auto WithoutGil(const Call& call) {
   PyThreadState* const thread = PyEval_SaveThread();
   auto result = pipeline::Guarded(call);
   --calls_without_gil;
-  PyEval_RestoreThread(thread);
+  TakeGil(thread);
   if (!result.ok()) Raise(result.status());
   return *std::move(result);
 }
@@ -126,12 +146,16 @@ nb::object ToPython(const v1::OutputInfo& info, Buffer data) {
                         static_cast<int>(info.tensor().dtype()), shape);
 }
 
-// One recipe, expanded once, for any number of inputs.
+// One recipe, expanded and checked once, for any number of inputs.
 class Task {
  public:
   explicit Task(const nb::bytes& item) : pipeline_(SharedPipeline()) {
     const auto given = Parse<v1::Item>(item);
-    *item_.mutable_recipe() = WithoutGil([&] { return pipeline_.Expand(given); });
+    *item_.mutable_recipe() = WithoutGil([&]() -> StatusOr<v1::Recipe> {
+      HP_ASSIGN_OR_RETURN(v1::Recipe expanded, pipeline_.Expand(given));
+      HP_RETURN_IF_ERROR(recipe::CheckRecipe(expanded));
+      return expanded;
+    });
   }
 
   nb::bytes recipe() const { return Serialize(item_.recipe()); }
@@ -149,6 +173,7 @@ class Task {
     Input input{dtype, std::move(shape), std::move(boxes), flip};
     std::optional<PreparedItem> prepared = input == last_tensor_ ? last_prepared_ : std::nullopt;
     const auto check_time = [&]() -> Status {
+      if (is_exiting) return {StatusCode::kCancelled, "CANCELLED", "Python is exiting"};
       if (!timeout || std::chrono::duration<double>(Clock::now() - start).count() <= *timeout)
         return {};
       return {StatusCode::kDeadlineExceeded, "TIMEOUT", "the timeout has passed"};
@@ -220,6 +245,7 @@ class Task {
 
 NB_MODULE(_native, module) {
   pthread_atfork(WaitForCalls, nullptr, nullptr);
+  Py_AtExit(StopCalls);
   nb::set_leak_warnings(false);  // A cached Resizer lives until the process ends.
   module.def("GetServerInfo",
              [](const nb::bytes&) { return Serialize(SharedPipeline().Describe()); });

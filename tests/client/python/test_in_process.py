@@ -251,3 +251,46 @@ def test_a_random_crop_of_a_strip_is_its_centre():
     transform = halfpixel.RandomResizedCrop(8, scale=(0.9, 1), flip=0, preset="imagenet")
     result = pickle.loads(pickle.dumps(transform))(io.BytesIO(encode(noise(6, 400))), details=True)
     assert source_box(result) == [196, 0, 204, 6]
+
+
+def test_map_takes_one_unread_pillow_image_many_times():
+    resizer = halfpixel.Resizer(size=8)
+    pixels = noise(600, 600, 3)
+    image = Image.open(io.BytesIO(encode(pixels, "PNG")))
+    for output in resizer.map([image] * 16, threads=8):
+        assert_array_equal(output, resizer(pixels))
+
+
+def test_python_exits_cleanly_while_daemon_threads_are_in_calls():
+    code = """
+import sys, threading, time, halfpixel
+resizer = halfpixel.Resizer(preset="imagenet")
+def prefetch():
+    while True:
+        resizer(sys.argv[1])
+for _ in range(4):
+    threading.Thread(target=prefetch, daemon=True).start()
+time.sleep(0.2)
+print("done")
+"""
+    assert run_script(code) == "done"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"size": -1}, {"size": 4, "std": 0}, {"size": 3, "like": "opencv", "filter": "lanczos3"}],
+)
+def test_a_recipe_that_suits_no_input_is_refused_at_once(fields):
+    with pytest.raises(halfpixel.InvalidRecipeError):
+        halfpixel.Resizer(**fields)
+
+
+def test_a_resizers_other_attributes_are_pickled():
+    resizer = halfpixel.Resizer(size=4)
+    resizer.label = "cats"
+    assert pickle.loads(pickle.dumps(resizer)).label == "cats"
+
+
+def test_a_random_crop_with_no_preset_samples_as_torchvision_does():
+    whole = halfpixel.RandomResizedCrop(9, scale=(1, 1), ratio=(4 / 3, 4 / 3), flip=0)
+    assert_array_equal(whole(PIXELS), Image.fromarray(PIXELS).resize((9, 9), Image.BILINEAR))

@@ -103,18 +103,15 @@ class Resizer:
 
     def __init__(self, **fields: Unpack[Fields]) -> None:
         order = _pipeline.perform(_pipeline._order(fields))
-        self.__setstate__(
-            (order.recipe.SerializeToString(), _corners(order.boxes), order.wants_list)
-        )
+        self._boxes, self._wants_list = _corners(order.boxes), order.wants_list
+        self._flip = order.recipe.flip
+        self._task: Task = _native().Task(order.recipe.SerializeToString())
 
-    def __getstate__(self) -> tuple[bytes, Corners, bool]:
-        item = pb.Item(recipe=self.recipe, flip=self._flip)
-        return item.SerializeToString(), self._boxes, self._wants_list
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_task": pb.Item(recipe=self.recipe).SerializeToString()}
 
-    def __setstate__(self, state: tuple[bytes, Corners, bool]) -> None:
-        item, self._boxes, self._wants_list = state
-        self._flip = pb.Item.FromString(item).flip
-        self._task: Task = _native().Task(item)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _task=_native().Task(state["_task"]))
 
     @property
     def recipe(self) -> Recipe:
@@ -193,10 +190,11 @@ class Resizer:
         return axes[geometry.width_axis].source_length, axes[geometry.height_axis].source_length
 
 
-def _detached(source: object) -> object:
+def _for_another_thread(source: object, detach: bool) -> object:
+    """Only a path is left unread: Pillow images and open files are not thread-safe."""
     if isinstance(source, Item):
-        return Item(_detached(source.source), source.box, source.flip)
-    return source if _inputs.path_of(source) else load(source, detach=True)
+        return Item(_for_another_thread(source.source, detach), source.box, source.flip)
+    return source if _inputs.path_of(source) else load(source, detach=detach)
 
 
 def _futures(
@@ -211,7 +209,7 @@ def _futures(
         try:
             for source in sources:
                 try:
-                    started.append(pool.submit(call, _detached(source) if may_reuse else source))
+                    started.append(pool.submit(call, _for_another_thread(source, may_reuse)))
                 except Error as error:
                     started.append(Future())
                     started[-1].set_exception(error)

@@ -58,7 +58,10 @@ class RandomResizedCrop:
             raise InvalidArgumentError("box: RandomResizedCrop picks its own")
         self.scale, self.ratio, self.flip = scale, ratio, flip
         # A preset's centre crop would otherwise keep its own size.
-        self._resizer = Resizer(size=size, **{"crop": size, **fields})
+        defaults: dict[str, Any] = {"crop": size}
+        if fields.get("preset") is None and fields.get("recipe") is None:
+            defaults |= {"filter": "linear", "like": "pillow"}  # As torchvision samples an image.
+        self._resizer = Resizer(size=size, **defaults | fields)
 
     def __call__(self, source: object, *, details: bool = False) -> Any:
         """With `details`, the Result's geometry tells the box and the flip."""
