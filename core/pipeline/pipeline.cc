@@ -7,6 +7,18 @@
 #include "core/pipeline/runner.h"
 
 namespace halfpixel {
+namespace {
+
+// The plan's buffers suit only the picture that it was made for.
+Status CheckIsSameImage(const pipeline::Work& work, std::string_view file) {
+  if (std::ssize(file) == work.input_bytes) {
+    const StatusOr<codec::ImageInfo> image = codec::Probe(file, work.decode);
+    if (image.ok() && image->tensor == work.pixels) return {};
+  }
+  return InvalidInput("data: is not the image that the item was prepared for");
+}
+
+}  // namespace
 
 int64_t Outputs::size_bytes() const {
   int64_t total = 0;
@@ -47,9 +59,7 @@ StatusOr<PreparedItem> Pipeline::Prepare(const v1::Item& item, std::string_view 
 StatusOr<Outputs> Pipeline::Run(const PreparedItem& item, std::string_view input,
                                 const Checkpoint& checkpoint) const {
   using Clock = std::chrono::steady_clock;
-  if (item.work_->image && std::ssize(input) != item.work_->input_bytes) {
-    return InvalidInput("data: is not the image that the item was prepared for");
-  }
+  if (item.work_->image) HP_RETURN_IF_ERROR(CheckIsSameImage(*item.work_, input));
   const Limits& limits = runner_->limits();
   const Clock::time_point start = Clock::now();
   const auto check = [&]() -> Status {

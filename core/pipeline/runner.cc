@@ -92,7 +92,7 @@ Runner::Runner(const PipelineOptions& options, recipe::Catalog catalog,
                std::unique_ptr<Executor> serial_executor, std::unique_ptr<Executor> executor)
     : limits_(options.limits),
       catalog_(std::move(catalog)),
-      plans_(std::min(limits_.memory_budget_bytes / 32, 64 * kMiB)),
+      plans_(std::min({limits_.memory_budget_bytes / 32, options.max_idle_bytes / 2, 64 * kMiB})),
       buffers_(std::min(limits_.memory_budget_bytes / 4, options.max_idle_bytes),
                limits_.memory_budget_bytes),
       serial_executor_(std::move(serial_executor)),

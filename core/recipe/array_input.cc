@@ -74,8 +74,8 @@ Status CheckType(const v1::Recipe& recipe, DType dtype) {
     return {};
   }
   return InvalidRecipe("the recipe rescales 8-bit pictures, and this array is ", DTypeName(dtype),
-                       "; give decode.range the values that are black and white, such as 0,1, or "
-                       "give output.rescale the factor for these values");
+                       ". Say which values are black and white with decode.range, such as 0,1; "
+                       "or set output.rescale to the factor that suits this array");
 }
 
 }  // namespace

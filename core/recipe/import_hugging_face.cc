@@ -333,8 +333,7 @@ StatusOr<std::string> NamedClass(const Json& config) {
   }
   return InvalidRecipe(
       "the config has no image_processor_type, and its keys mean different things to different "
-      "classes; name the class, such as ViTImageProcessor, with processor_class "
-      "(--processor-class)");
+      "classes; name the class, such as ViTImageProcessor, with processor_class");
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ void KeepSizeRule(const v1::SpatialResize& base, v1::SpatialResize& given) {
     } else if (base.has_detr()) {
       *given.mutable_detr() = base.detr();
       given.mutable_detr()->set_short_side(length);
-    } else if (base.paddle_det().has_min_short_side()) {
+    } else if (base.has_paddle_det()) {
       given.mutable_paddle_det()->set_min_short_side(length);
     }
   } else if (given.has_fit()) {
@@ -72,7 +72,7 @@ void KeepSizeRule(const v1::SpatialResize& base, v1::SpatialResize& given) {
       *given.mutable_thumbnail() = size;
     } else if (base.has_sam() && is_square) {
       given.set_sam(size.width());
-    } else if (base.paddle_det().has_max_long_side() && is_square) {
+    } else if (base.has_paddle_det() && is_square) {
       given.mutable_paddle_det()->set_max_long_side(size.width());
     }
   }

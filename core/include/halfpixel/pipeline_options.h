@@ -40,6 +40,7 @@ struct PipelineOptions {
   std::string recipes_dir;  // Its .json and .onnx files become presets. Empty: none.
   int64_t gpu_memory_budget_bytes = ExecutorOptions().gpu_memory_bytes;
   // Freed buffers are kept for reuse up to this, and up to a quarter of the memory budget.
+  // Cached plans may take half as much again.
   int64_t max_idle_bytes = 16 * kMiB;
   Limits limits;
 };

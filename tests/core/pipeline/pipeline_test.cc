@@ -35,6 +35,22 @@ TEST(Pipeline, RunsAPreparedItemOnManyInputsAndItsOutputsOutliveIt) {
   EXPECT_EQ(kept->data[0].chars(), "xxyyxxyy");
 }
 
+TEST(Pipeline, RefusesAnotherImageOfTheSameLength) {
+  const auto pipeline = *Pipeline::Create();
+  const auto jpeg = [&](int64_t side) {
+    v1::Item item = Doubling(side, side);
+    item.mutable_recipe()->mutable_output()->set_format(v1::FORMAT_JPEG);
+    std::string file(pipeline->Process(item, std::string(side * side, 'a'))->data[0].chars());
+    file.resize(4096);
+    return file;
+  };
+  v1::Item item;
+  item.set_preset("thumbnail");
+  const PreparedItem prepared = *pipeline->Prepare(item, jpeg(8));
+  EXPECT_TRUE(pipeline->Run(prepared, jpeg(8)).ok());
+  EXPECT_EQ(pipeline->Run(prepared, jpeg(64)).status().reason(), "INVALID_INPUT");
+}
+
 TEST(Pipeline, StartsNoThreadUnlessAsked) {
   const int64_t before = ThreadCount();
   const auto pipeline = *Pipeline::Create();

@@ -120,6 +120,11 @@ def test_merge(server, base, overrides, merged):
             {"fit": size(9, 9)},
             {"paddle_det": {"max_long_side": 9}},
         ),
+        (
+            {"paddle_det": {"max_long_side": 8}},
+            {"short_side": 9},
+            {"paddle_det": {"min_short_side": 9}},
+        ),
         ({"yolo": size(8, 8)}, {"fit": size(9, 7)}, {"yolo": size(9, 7)}),
         ({"thumbnail": size(8, 8)}, {"fit": size(9, 7)}, {"thumbnail": size(9, 7)}),
         ({"sam": 8}, {"fit": size(9, 9)}, {"sam": 9}),
