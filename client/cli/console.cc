@@ -20,6 +20,7 @@ std::string status_line;
 // The character at `offset`, which moves past it. Negative for bytes that are not UTF-8.
 UChar32 NextCharacter(std::string_view text, size_t& offset) {
   UChar32 character = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): inside ICU's macro.
   U8_NEXT(text, offset, text.size(), character);
   return character;
 }

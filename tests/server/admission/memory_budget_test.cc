@@ -143,6 +143,7 @@ TEST_F(MemoryBudgetTest, ADeadlockCostsOneUnaryRequest) {
 // Each thread takes items of every size through the stages, as a stream or a unary call does.
 TEST_F(MemoryBudgetTest, AnyMixEndsWithinTheHardLimitAndStreamsAreNeverRefused) {
   std::vector<std::jthread> clients;
+  clients.reserve(12);
   for (ClientId client = 0; client < 12; ++client) {
     clients.emplace_back([this, client] {
       std::minstd_rand random(client + 1);

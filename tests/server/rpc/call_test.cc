@@ -223,6 +223,7 @@ TEST_F(CallTest, OnlyTheCallersTimeoutCountsTheWaitForAThread) {
 TEST_F(CallTest, LargeRequestsThatKeepOthersUnreadAreRefused) {
   const FakeConnection holder = HoldMemory();
   std::vector<FakeConnection> large;
+  large.reserve(12);
   for (int i = 0; i < 12; ++i) large.push_back(Call(Unary(std::string(2 * kMiB, 'x'), 1)));
   const FakeConnection small = Call(Unary("abc"));
   RunTasks();
