@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 #include <optional>
 
@@ -36,6 +37,18 @@ bool IsPreview(const TiffDirectory& directory) {
          directory.Number(TIFFTAG_OSUBFILETYPE, 0) == OFILETYPE_REDUCEDIMAGE;
 }
 
+// ImageJ writes one directory for a large stack, and counts the images in its description.
+int64_t ImageJPages(const TiffDirectory& directory) {
+  constexpr std::string_view kKey = "\nimages=";
+  const std::string_view text = directory.Find(TIFFTAG_IMAGEDESCRIPTION).values;
+  const size_t key = text.starts_with("ImageJ=") ? text.find(kKey) : std::string_view::npos;
+  int64_t pages = 0;
+  if (key != std::string_view::npos) {
+    std::from_chars(text.data() + key + kKey.size(), text.data() + text.size(), pages);
+  }
+  return pages;
+}
+
 StatusOr<TiffDirectory> ChoosePage(std::string_view file, Decoder& decoder) {
   const std::optional<TiffDirectory> first = TiffDirectory::First(file);
   if (!first) return Damaged(Format::kTiff, "its directory is missing; it may be truncated");
@@ -51,7 +64,7 @@ StatusOr<TiffDirectory> ChoosePage(std::string_view file, Decoder& decoder) {
     visited_bytes += directory->entries().size();
     if (!IsPreview(*directory) && ++pages == 1) chosen = directory;
   }
-  decoder.WarnIfSeveral(pages, "pages");
+  decoder.WarnIfSeveral(std::max(pages, ImageJPages(*first)), "pages");
   if (IsPreview(*first)) {
     decoder.Warn(chosen ? "image: the TIFF's first page is marked as a preview, and is skipped"
                         : "image: the TIFF's page is marked as a preview of a larger picture");

@@ -211,6 +211,13 @@ def test_a_jpegs_frames_are_counted_but_not_its_previews_and_gain_maps(codec):
         assert warnings == warning
 
 
+def test_an_imagej_stack_with_one_directory_is_counted(codec):
+    file = save(picture("RGB"), "TIFF", description="ImageJ=1.54f\nimages=3\nslices=3\n")
+    pixels, warnings = codec.read(file + 2 * RGB.tobytes())
+    assert_same(pixels, RGB)
+    assert warnings == "image: the TIFF has 3 pages; only the first is read"
+
+
 def test_a_tiffs_previews_are_neither_read_nor_counted(codec):
     def pages(preview_first):
         preview, page = picture("RGB", height=4, width=6), picture("RGB")
