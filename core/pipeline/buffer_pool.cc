@@ -33,8 +33,9 @@ size_t Capacity(size_t size) {
   return RoundUp(size, std::bit_floor(size) / 8);
 }
 
-std::byte* Map(size_t size) {
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+std::byte* Map(size_t size, int flags = 0) {
+  flags |= MAP_PRIVATE | MAP_ANONYMOUS;
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();
   return static_cast<std::byte*>(data);
 }
@@ -52,7 +53,8 @@ std::byte* MapHuge(size_t size) {
 
 std::byte* Allocate(size_t capacity) {
   if (capacity >= kHugePage) return MapHuge(capacity);
-  if (capacity >= kSmallestMapping) return Map(capacity);
+  // Asking for every page at once is much cheaper than a fault for each.
+  if (capacity >= kSmallestMapping) return Map(capacity, MAP_POPULATE);
   void* data = std::aligned_alloc(kAlignment, capacity);
   if (data == nullptr) throw std::bad_alloc();
   return static_cast<std::byte*>(data);
@@ -86,7 +88,9 @@ struct Buffer::FreeList {
       idle.erase(std::next(found).base());
       idle_bytes -= capacity;
     } else {
+      lock.unlock();
       data = Allocate(capacity);
+      lock.lock();
     }
     used_bytes += capacity;
     Trim(lock);

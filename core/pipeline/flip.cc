@@ -17,18 +17,18 @@ size_t WidthAxis(Layout layout) {
   return layout == Layout::kNchw ? 3 : 2;
 }
 
-template <size_t kBytes>
+template <typename Unit>
 void Reverse(std::byte* run, int64_t count) {
-  auto* units = reinterpret_cast<std::array<std::byte, kBytes>*>(run);
+  auto* units = reinterpret_cast<Unit*>(run);
   std::reverse(units, units + count);
 }
 
 // Reverses the order of `count` units of `unit_bytes` each.
 void Reverse(std::byte* run, int64_t count, int64_t unit_bytes) {
-  if (unit_bytes == 1) return Reverse<1>(run, count);
-  if (unit_bytes == 2) return Reverse<2>(run, count);
-  if (unit_bytes == 3) return Reverse<3>(run, count);
-  if (unit_bytes == 4) return Reverse<4>(run, count);
+  if (unit_bytes == 1) return Reverse<uint8_t>(run, count);
+  if (unit_bytes == 2) return Reverse<uint16_t>(run, count);
+  if (unit_bytes == 3) return Reverse<std::array<uint8_t, 3>>(run, count);
+  if (unit_bytes == 4) return Reverse<uint32_t>(run, count);
   for (int64_t i = 0; i < count / 2; ++i) {
     std::byte* const left = run + i * unit_bytes;
     std::swap_ranges(left, left + unit_bytes, run + (count - 1 - i) * unit_bytes);

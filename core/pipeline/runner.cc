@@ -1,6 +1,7 @@
 #include "core/pipeline/runner.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -12,14 +13,16 @@
 namespace halfpixel::pipeline {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr char kCuda[] = "cuda";
 
 // Runs `function` and adds its time to `total`.
 template <typename Function>
 auto Timed(std::chrono::nanoseconds& total, const Function& function) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Clock::now();
   auto result = function();
-  total += std::chrono::steady_clock::now() - start;
+  total += Clock::now() - start;
   return result;
 }
 
@@ -27,7 +30,8 @@ std::string_view AsChars(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// Adds up the time that the engine spends in its source.
+// Adds up the time that the engine spends in its source, by chunks: reading the clock for each row
+// would add a twentieth to a small photo's time.
 class TimedRows final : public RowSource {
  public:
   TimedRows(RowSource& rows, std::chrono::nanoseconds& total) : rows_(rows), total_(total) {}
@@ -35,12 +39,20 @@ class TimedRows final : public RowSource {
   Status Start(int64_t begin, int64_t end) override { return rows_.Start(begin, end); }
 
   Status Read(int64_t y, std::span<std::byte> row) override {
-    return Timed(total_, [&] { return rows_.Read(y, row); });
+    if (!chunk_start_) chunk_start_ = Clock::now();
+    return rows_.Read(y, row);
+  }
+
+  void EndChunk() override {
+    if (chunk_start_) total_ += Clock::now() - *chunk_start_;
+    chunk_start_.reset();
+    rows_.EndChunk();
   }
 
  private:
   RowSource& rows_;
   std::chrono::nanoseconds& total_;
+  std::optional<Clock::time_point> chunk_start_;
 };
 
 // The engine only knows that it was stopped; the checkpoint knows why.

@@ -70,6 +70,7 @@ Status StreamRows(const PlanState& plan, const KernelTable& kernels, RowSource& 
       HP_RETURN_IF_ERROR(source.Read(
           first_row + *row, std::span(memory.data() + *row % window_rows * stride, row_bytes)));
     }
+    source.EndChunk();
     for (Worker& worker : workers) worker.Advance(end_row);
   }
   return {};

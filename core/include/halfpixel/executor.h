@@ -46,6 +46,9 @@ class RowSource {
   // Writes row `y` into `row`, which is as wide as the picture; the other columns may be left
   // out. Rows are asked for from the top down, and those that no output needs are not.
   virtual Status Read(int64_t y, std::span<std::byte> row) = 0;
+
+  // Called after each chunk of rows, before they are resized.
+  virtual void EndChunk() {}
 };
 
 // Runs plans on a pool of threads. Thread-safe. Results do not depend on the options.

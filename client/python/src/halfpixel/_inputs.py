@@ -4,7 +4,6 @@ import io
 import os
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,8 @@ def _read(source: Any) -> memoryview | NDArray[Any]:
     if isinstance(source, bytes | bytearray | memoryview):
         return _from_file(source)
     if (path := path_of(source)) is not None:
-        return _from_file(Path(path).read_bytes())
+        with open(path, "rb", buffering=0) as file:
+            return _from_file(file.read())
     if _is_a(source, "PIL.Image", "Image"):
         return _from_file(_encode(source))
     if (array := _to_array(source)) is not None:
