@@ -176,7 +176,7 @@ MemoryBudget::Fit MemoryBudget::Check(const Waiter& waiter) const {
   // which is mostly far smaller than its reservation.
   const bool is_only_read = waiter.stage == Stage::kUnary && at(Stage::kUnary).held == 0;
   if (NoLargeJobRuns() || is_only_read) return total <= hard_limit() ? Fit::kYes : Fit::kOverLimit;
-  const bool fits = total <= limit_ &&
+  const bool fits = total <= limit_ - limit_ / kHeadroomShare &&
                     StageTotalWith(waiter) <= (waiter.stage == Stage::kJob ? capacity_ : limit_);
   return fits ? Fit::kYes : Fit::kOverLimit;
 }

@@ -20,6 +20,9 @@ inline constexpr int64_t kUnreadShare = 4;
 inline constexpr int64_t kSmallJobShare = 16;
 // How far the budget may be exceeded so that a job which needs all of it can run.
 inline constexpr int64_t kOverdraftShare = 4;
+// Left free while a large job runs. Freed pages take a moment to go back to the system, and a unary
+// request may fill the overdraft meanwhile.
+inline constexpr int64_t kHeadroomShare = 8;
 
 // A call that waits unread still fills its HTTP/2 window of 64 KiB, and gRPC keeps state for it.
 inline constexpr int64_t kUnreadCallBytes = int64_t{96} << 10;

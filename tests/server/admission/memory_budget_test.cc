@@ -56,8 +56,10 @@ TEST_F(MemoryBudgetTest, AJobWaitsUntilMemoryIsReleased) {
   Item& first = Holding(Stage::kJob, 200);
   const Item& second = Waiting(Stage::kJob, 100);
   first.reservation.Shrink(150 * kMiB);
+  EXPECT_EQ(second.decision, std::nullopt);  // It would leave no headroom.
+  first.reservation.Shrink(120 * kMiB);
   EXPECT_EQ(second.decision, true);
-  EXPECT_EQ(budget.stats().held_bytes, 250 * kMiB);
+  EXPECT_EQ(budget.stats().held_bytes, 220 * kMiB);
 }
 
 TEST_F(MemoryBudgetTest, AWithdrawnRequestIsNeverDecided) {
