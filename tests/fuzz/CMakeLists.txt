@@ -25,6 +25,6 @@ halfpixel_fuzzer(image SOURCES image_mutator.cc LIBRARIES halfpixel_codec ZLIB::
 halfpixel_fuzzer(inference LIBRARIES halfpixel_fuzz_protobuf halfpixel_inference halfpixel_job)
 halfpixel_fuzzer(npy LIBRARIES halfpixel_npy)
 halfpixel_fuzzer(plan SOURCES chosen_spec.cc LIBRARIES halfpixel_core)
-halfpixel_fuzzer(recipe LIBRARIES halfpixel_fuzz_protobuf halfpixel_pipeline)
+halfpixel_fuzzer(recipe LIBRARIES halfpixel_fuzz_protobuf halfpixel_job)
 halfpixel_fuzzer(stream
-  LIBRARIES halfpixel_assembler halfpixel_fuzz_protobuf halfpixel_pipeline halfpixel_wire)
+  LIBRARIES halfpixel_assembler halfpixel_fuzz_protobuf halfpixel_job halfpixel_wire)
