@@ -9,6 +9,7 @@ fail() {
 }
 
 ./run resize examples -o out --fit 256x256
+./run build
 PATH=$PWD/build/release/bin:$PATH
 
 halfpixel-server --listen unix:socket --metrics-listen off 2>server.log &
